@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: lab install test lint export outputs bench
+
+lab: .venv/.course  ## Make the workbooks and open them in JupyterLab
+	$(BIN)/graphtutor lab
+
+install: .venv/.course
+
+test: lint  ## Everything that CI checks
+	$(BIN)/python -m pytest --numprocesses 2
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/python tools/export.py --check
+
+export: .venv/.dev  ## Format the notebooks and write the package from them
+	$(BIN)/ruff format .
+	$(BIN)/python tools/export.py
+
+outputs: export  ## Run notebooks and store their outputs: make outputs [NB=nbs/...ipynb]
+	$(BIN)/python tools/outputs.py $(NB)
+
+bench: .venv/.bench  ## Time the library beside its peers: make bench [ONLY=gmgm]
+	$(BIN)/python -m benchmarks $(ONLY)
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "graphtutor needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/.course: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing graphtutor into .venv; the first time takes a few minutes."
+	$(PIP) --editable .
+	touch $@
+
+.venv/.dev .venv/.bench: .venv/.%: .venv/.course
+	$(PIP) --editable '.[$*]'
+	touch $@

@@ -1,0 +1,1 @@
+"""Side-by-side timings. Each module with a `main` is one benchmark."""
