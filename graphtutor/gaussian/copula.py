@@ -9,11 +9,11 @@ __all__ = ['normal_scores', 'spearman_skeptic', 'repair_correlation', 'skeptic']
 from typing import Any
 
 import numpy as np
-from .kendall import kendall_matrix
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from ..core.inputs import check_choice, correlation, numeric_table, require_memory
+from .kendall import kendall_matrix
 
 # %% ../../nbs/gaussian/03_counts_and_copulas.ipynb #e4b11050
 def normal_scores(X: Any) -> Any:

@@ -9,13 +9,14 @@ __all__ = ['Array', 'sweep', 'scratch_space']
 import numpy as np
 from numba import njit
 
-# %% ../../nbs/gaussian/lasso_kernel.ipynb #ce8af1bf
+# %% ../../nbs/gaussian/lasso_kernel.ipynb #0ea1805e
 _OPTIONS: dict = {
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
     "error_model": "numpy",
     "no_cfunc_wrapper": True,  # unused wrappers take time to compile
 }
-_helper = njit(**_OPTIONS | {"no_cpython_wrapper": True})
+_INNER: dict = {**_OPTIONS, "no_cpython_wrapper": True}
+_helper = njit(**_INNER)
 Array = np.ndarray
 
 
