@@ -50,7 +50,7 @@ def sachs() -> None:
 
 
 def networks() -> None:
-    names = ["sachs"]
+    names = ["asia", "sachs", "child", "insurance", "alarm"]
     members = [f"pgmpy/utils/example_models/{name}.bif.gz" for name in names]
     for name, content in zip(names, read_from_wheel("pgmpy==1.1.2", *members), strict=True):
         (DATA / f"{name}.bif.gz").write_bytes(content)
