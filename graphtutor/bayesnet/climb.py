@@ -14,12 +14,12 @@ from numba import njit
 from .constraints import Constraints
 from .scores import parent_sets
 
-# %% ../../nbs/bayesnet/climb.ipynb #b52e047b
+# %% ../../nbs/bayesnet/climb.ipynb #8617032b
 Array = np.ndarray
 Toggles = Callable[[int, int], Array]
 
 
-@njit(no_cfunc_wrapper=True, no_cpython_wrapper=True)
+@njit
 def _far_ancestors(parents: Array) -> tuple[Array, Array]:
     """`[c, j]` says whether a path of two or more edges leads from j to c; and the in-degrees."""
     p = len(parents)
@@ -43,7 +43,7 @@ def _far_ancestors(parents: Array) -> tuple[Array, Array]:
     return far, degree
 
 
-@njit(cache=True, no_cfunc_wrapper=True)
+@njit(cache=True)
 def _best_move(
     toggles: Array,
     parents: Array,

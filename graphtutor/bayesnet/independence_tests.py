@@ -5,17 +5,17 @@
 # %% auto #0
 __all__ = ['Array', 'FisherZ', 'GTest']
 
-# %% ../../nbs/bayesnet/independence_tests.ipynb #2c05deee
+# %% ../../nbs/bayesnet/independence_tests.ipynb #ce0ace4e
 import numpy as np
-from .dags import fisher_z_pvalue
-from scipy.special import chdtrc, xlogy
+from scipy.special import chdtrc
 
-from .counting import merge_rows
+from .counting import g_statistics, merge_rows
+from .dags import fisher_z_pvalue
 from .scores import information_correlation
 from ..core.inputs import require_memory
-from ..core.mixed import MixedTable, cell_numbers
+from ..core.mixed import MixedTable
 
-# %% ../../nbs/bayesnet/independence_tests.ipynb #2defc96a
+# %% ../../nbs/bayesnet/independence_tests.ipynb #275347a8
 Array = np.ndarray
 
 
@@ -39,35 +39,20 @@ class FisherZ:
         return fisher_z_pvalue(partial, self.n_rows, k) * testable, partial
 
 
-def _n_log_n(counts: Array) -> float:
-    return float(xlogy(counts, counts).sum())
-
-
 class GTest:
     """The likelihood-ratio test. Only states seen in a stratum add degrees of freedom."""
 
     def __init__(self, table: MixedTable) -> None:
-        self.n_rows, self._sizes = table.codes.shape[1], table.sizes
-        self._codes, weights = merge_rows(table.codes, table.sizes)
-        self._weights, self.most_given = weights.astype(float), len(table.nodes)
+        self.n_rows, self.most_given = table.codes.shape[1], len(table.nodes)
+        self._rows = merge_rows(table.codes, table.sizes)
 
     def __call__(self, x: int, given: Array, others: Array) -> tuple[Array, Array]:
-        codes, sizes = self._codes, self._sizes
-        statistic, freedom = np.zeros((2, len(given), len(others)))
-        for a, members in enumerate(given):
-            stratum = cell_numbers(codes[members], sizes[members], len(self._weights))
-            n_strata, cell = int(stratum.max()) + 1, stratum * sizes[x] + codes[x]
-            span = n_strata * sizes[x]
-            require_memory(24.0 * span * sizes.max(), "A G test", "merge rare categories")
-            of_x = np.bincount(cell, self._weights, span).reshape(n_strata, -1)
-            shared = _n_log_n(of_x.sum(axis=1)) - _n_log_n(of_x)
-            x_freedom = (of_x > 0).sum(axis=1) - 1
-            for b, y in enumerate(others):
-                if y not in members:
-                    counts = np.bincount(cell * sizes[y] + codes[y], self._weights, span * sizes[y])
-                    of_y = counts.reshape(n_strata, sizes[x], -1).sum(axis=1)
-                    statistic[a, b] = 2 * max(_n_log_n(counts) - _n_log_n(of_y) + shared, 0)
-                    freedom[a, b] = x_freedom @ ((of_y > 0).sum(axis=1) - 1)
+        sizes = self._rows.sizes.astype(float)
+        strata = min(sizes[given].prod(axis=1).max(), len(self._rows.weights))
+        n_bytes = 8 * strata * sizes[x] * sizes[others].max()
+        require_memory(n_bytes, "A G test", "merge rare categories, or lower max_given")
+        results = [g_statistics(*self._rows, x, members, others) for members in given]
+        statistic, freedom = np.array(results).transpose(1, 0, 2)
         pvalues = chdtrc(np.maximum(freedom, 1), statistic) * (freedom > 0)
         strength = information_correlation(statistic / (2 * self.n_rows))
         return pvalues, np.where(freedom > 0, strength, 1.0)

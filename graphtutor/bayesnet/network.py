@@ -14,17 +14,17 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+
 from .bif import format_bif, parse_bif
 from .equivalence import dag_matrix, topological_order
-from ..core.mixed import as_frame, category_codes
-
 from ..core.datasets import DATA
 from ..core.graph import Graph
 from ..core.graph_files import atomic_path
 from ..core.inputs import check_number, list_names, require_memory, require_unique
+from ..core.mixed import as_frame, category_codes
 from ..core.simulate import Seed
 
-# %% ../../nbs/bayesnet/network.ipynb #58421335
+# %% ../../nbs/bayesnet/network.ipynb #74b7feeb
 def _checked_table(node: Hashable, table: Any, shape: tuple[int, ...]) -> np.ndarray:
     table = np.array(table, dtype=float)
     if table.shape != shape:
@@ -111,7 +111,8 @@ class BayesianNetwork:
         check_number("n_samples", n_samples, low=1, integer=True)
         n_bytes = n_samples * (2.0 * len(self.states) + 40)
         require_memory(n_bytes, f"Drawing {n_samples:,} rows", "draw fewer")
-        rng, columns = np.random.default_rng(random_state), {}
+        rng = np.random.default_rng(random_state)
+        columns: dict[Hashable, pd.Categorical] = {}
         for node in (self.dag.nodes[i] for i in self._order):
             table, cell = self.tables[node], np.zeros(n_samples, dtype=np.intp)
             for parent in self.parents[node]:

@@ -10,11 +10,11 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from .metagraph import most_likely
 
 from .climb import climb
 from .constraints import Constraints
 from .estimators import HillClimb, ScoreSearch
+from .metagraph import most_likely
 from .scores import Score, members, parent_sets
 from ..core.inputs import check_choice, check_number, require_memory
 
@@ -118,7 +118,7 @@ class Proxy:
                 model.learn(bits[None, group], gains[group].sum(keepdims=True))
         return float(self._exact_families(dag).sum())
 
-# %% ../../nbs/bayesnet/proxy.ipynb #af12402c
+# %% ../../nbs/bayesnet/proxy.ipynb #c78d99dd
 class ProxySearch(ScoreSearch):
     """Search on a learned model of the score. `HillClimb` is usually both faster and better.
 
@@ -136,7 +136,7 @@ class ProxySearch(ScoreSearch):
     n_graphs : int
         The number of random training graphs.
     finish : bool
-        End with `HillClimb` on the exact score, which guarantees a local optimum.
+        End with `HillClimb` on the exact score. Without it the DAG may not be a local optimum.
     patience : int
     random_state : int, optional
     score, ess, categorical, required, forbidden, tiers, max_parents, start
@@ -152,7 +152,7 @@ class ProxySearch(ScoreSearch):
         per_child: bool = True,
         fit_weights: bool = True,
         n_graphs: int = 20,
-        finish: bool = False,
+        finish: bool = True,
         patience: int = 5,
         random_state: int | None = 0,
         ess: float = 1.0,

@@ -100,16 +100,14 @@ def _n_parameters(n_cells: Any, n_numeric: Any) -> Any:
     """Each cell has a probability, a mean vector and a covariance matrix."""
     return n_cells * (1 + n_numeric * (n_numeric + 3) / 2)
 
-# %% ../../nbs/bayesnet/scores.ipynb #30fd3f88
+# %% ../../nbs/bayesnet/scores.ipynb #3e95a2c8
 class CategoricalScore(Score):
     """BIC, or BDeu if `ess`, the equivalent sample size, is positive."""
 
     def __init__(self, table: MixedTable, ess: float = 0.0) -> None:
         super().__init__(table)
-        rows = merge_rows(table.codes, table.sizes)
-        self._marks = mark_states(rows, table.sizes)
-        counts = np.arange(self.n_rows + 1.0)
-        self._data = (*rows, table.sizes, counts * np.log(np.maximum(counts, 1)))
+        self._data = merge_rows(table.codes, table.sizes)
+        self._marks = mark_states(self._data)
         self._prior = (float(ess), 0.0 if ess else self.price)
 
     def joint(self, nodes: int) -> float:

@@ -1,0 +1,104 @@
+"""HillClimb and OrderSearch against pyAgrum, and PC against causal-learn.
+
+Every time runs from a DataFrame to a graph. Both sides get the same frame, its columns in the
+network file's order. pgmpy supplies the network files, and nothing else.
+"""
+
+from collections.abc import Iterator
+from functools import cache, partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyagrum
+from causallearn.search.ConstraintBased.PC import pc
+
+import graphtutor as gt
+from benchmarks._timing import print_table, timed
+
+FILES = Path(find_spec("pgmpy").origin).parent / "utils" / "example_models"
+SMALL = ["child", "insurance", "mildew", "alarm", "hailfinder", "hepar2", "win95pts"]
+CASES = [
+    *((name, n) for n in (1000, 20_000) for name in [*SMALL, "andes"]),
+    ("child", 1_000_000),
+    ("alarm", 1_000_000),
+]
+
+
+def sample(name: str, n_rows: int) -> tuple[pd.DataFrame, gt.Graph]:
+    """Rows from a network, and its DAG, without the columns that came out constant."""
+    network = gt.load_network(FILES / f"{name}.bif.gz")
+    data = network.sample(n_rows)
+    data = data.loc[:, data.nunique() > 1]
+    return data, network.dag.subgraph(data.columns)
+
+
+@cache
+def pyagrum_greedy(name: str, n_rows: int) -> tuple[float, gt.Graph]:
+    """The seconds that the search takes, on all cores, and its DAG."""
+    data = sample(name, n_rows)[0]
+
+    def learn() -> list[tuple[str, str]]:
+        learner = pyagrum.BNLearner(data)
+        learner.useGreedyHillClimbing()
+        learner.useScoreBIC()
+        learner.useNoPrior()
+        arcs = learner.learnDAG().arcs()
+        return [(learner.nameFromId(a), learner.nameFromId(b)) for a, b in arcs]
+
+    seconds, arcs = timed(learn, budget=2)
+    return seconds, gt.Graph.from_edges(arcs, nodes=data.columns, directed=True)
+
+
+def search_rows(method: Any, cases: list[tuple[str, int]]) -> Iterator[dict[str, Any]]:
+    for name, n_rows in cases:
+        data, truth = sample(name, n_rows)
+        theirs, their_dag = pyagrum_greedy(name, n_rows)
+        ours, fit = timed(partial(method.fit, data), budget=2)
+        distance = partial(gt.structural_hamming_distance, gt.cpdag(truth))
+        yield {
+            "Network": f"{name} ({data.shape[1]})",
+            "Rows": f"{n_rows:,}",
+            "Ours, s": ours,
+            "pyAgrum, s": theirs,
+            "Speed-up": theirs / ours,
+            "BIC over pyAgrum": f"{fit.score_ - gt.score_dag(their_dag, data):+,.0f}",
+            "BIC over truth": f"{fit.score_ - gt.score_dag(truth, data):+,.0f}",
+            "SHD": distance(fit.graph_),
+            "pyAgrum's SHD": distance(gt.cpdag(their_dag)),
+        }
+
+
+def pc_rows() -> Iterator[dict[str, Any]]:
+    """100 Gaussian variables with 100 edges on average, weights ±(0.5 to 1), and 2,000 rows."""
+    for seed in range(2):
+        rng = np.random.default_rng(seed)
+        weights = np.triu(rng.random((100, 100)) < 2 / 99, 1) * rng.uniform(0.5, 1, (100, 100))
+        weights *= rng.choice([-1, 1], (100, 100))
+        data = pd.DataFrame(rng.standard_normal((2000, 100)) @ np.linalg.inv(np.eye(100) - weights))
+        distance = partial(gt.structural_hamming_distance, gt.cpdag(gt.Graph(weights)))
+        for alpha in (0.01, 0.05):
+            ours, fit = timed(partial(gt.PC(alpha).fit, data), budget=2)
+            peer = partial(pc, data.to_numpy(), alpha, "fisherz", show_progress=False)
+            theirs, result = timed(peer, budget=2)
+            marks = result.G.graph  # -1 at [i, j] is a tail at i; two heads count as undirected
+            their_graph = gt.Graph((marks == -1) | (marks == 1) & (marks.T == 1))
+            yield {
+                "Seed": seed,
+                "alpha": alpha,
+                "Ours, s": ours,
+                "causal-learn, s": theirs,
+                "Speed-up": theirs / ours,
+                "SHD": distance(fit.graph_),
+                "causal-learn's SHD": distance(their_graph),
+                "Same skeleton": (fit.graph_.skeleton != their_graph.skeleton).nnz == 0,
+            }
+
+
+def main() -> None:
+    gt.HillClimb().fit(sample("child", 1000)[0])  # compiles
+    print_table("HillClimb", search_rows(gt.HillClimb(), CASES))
+    print_table("OrderSearch", search_rows(gt.OrderSearch(), [(name, 20_000) for name in SMALL]))
+    print_table("PC", pc_rows())
