@@ -4,7 +4,8 @@ Every time runs from a DataFrame to a graph. Both sides get the same frame, its 
 network file's order. pgmpy supplies the network files, and nothing else.
 """
 
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -35,28 +36,46 @@ def sample(name: str, n_rows: int) -> tuple[pd.DataFrame, gt.Graph]:
     return data, network.dag.subgraph(data.columns)
 
 
+def measure(call: Callable[[], Any]) -> tuple[float, float, Any]:
+    """Seconds on the clock, the least seconds of CPU (which other load barely moves), result."""
+    used = []
+
+    def counted() -> Any:
+        start, result = time.process_time(), call()
+        used.append(time.process_time() - start)
+        return result
+
+    seconds, result = timed(counted, budget=2)
+    return seconds, min(used), result
+
+
+def greedy_arcs(data: pd.DataFrame, threads: int) -> list[tuple[str, str]]:
+    learner = pyagrum.BNLearner(data)
+    learner.setNumberOfThreads(threads)
+    learner.useGreedyHillClimbing()
+    learner.useScoreBIC()
+    learner.useNoPrior()
+    return [(learner.nameFromId(a), learner.nameFromId(b)) for a, b in learner.learnDAG().arcs()]
+
+
 @cache
-def pyagrum_greedy(name: str, n_rows: int) -> tuple[float, gt.Graph]:
-    """The seconds that the search takes, on all cores, and its DAG."""
-    data = sample(name, n_rows)[0]
+def best_threads() -> int:
+    """Whether pyAgrum is faster on one core or on all; on a busy machine its threads stall."""
+    data, options = sample("alarm", 20_000)[0], (1, pyagrum.getNumberOfThreads())
+    return min(options, key=lambda threads: measure(partial(greedy_arcs, data, threads))[0])
 
-    def learn() -> list[tuple[str, str]]:
-        learner = pyagrum.BNLearner(data)
-        learner.useGreedyHillClimbing()
-        learner.useScoreBIC()
-        learner.useNoPrior()
-        arcs = learner.learnDAG().arcs()
-        return [(learner.nameFromId(a), learner.nameFromId(b)) for a, b in arcs]
 
-    seconds, arcs = timed(learn, budget=2)
-    return seconds, gt.Graph.from_edges(arcs, nodes=data.columns, directed=True)
+@cache
+def pyagrum_greedy(name: str, n_rows: int) -> tuple[float, float, Any]:
+    return measure(partial(greedy_arcs, sample(name, n_rows)[0], best_threads()))
 
 
 def search_rows(method: Any, cases: list[tuple[str, int]]) -> Iterator[dict[str, Any]]:
     for name, n_rows in cases:
         data, truth = sample(name, n_rows)
-        theirs, their_dag = pyagrum_greedy(name, n_rows)
-        ours, fit = timed(partial(method.fit, data), budget=2)
+        theirs, their_cpu, arcs = pyagrum_greedy(name, n_rows)
+        their_dag = gt.Graph.from_edges(arcs, nodes=data.columns, directed=True)
+        ours, cpu, fit = measure(partial(method.fit, data))
         distance = partial(gt.structural_hamming_distance, gt.cpdag(truth))
         yield {
             "Network": f"{name} ({data.shape[1]})",
@@ -64,8 +83,9 @@ def search_rows(method: Any, cases: list[tuple[str, int]]) -> Iterator[dict[str,
             "Ours, s": ours,
             "pyAgrum, s": theirs,
             "Speed-up": theirs / ours,
-            "BIC over pyAgrum": f"{fit.score_ - gt.score_dag(their_dag, data):+,.0f}",
-            "BIC over truth": f"{fit.score_ - gt.score_dag(truth, data):+,.0f}",
+            "By CPU": their_cpu / cpu,
+            "BIC over pyAgrum": f"{fit.score_ - gt.score_dag(their_dag, data):+z,.0f}",
+            "BIC over truth": f"{fit.score_ - gt.score_dag(truth, data):+z,.0f}",
             "SHD": distance(fit.graph_),
             "pyAgrum's SHD": distance(gt.cpdag(their_dag)),
         }
@@ -73,32 +93,31 @@ def search_rows(method: Any, cases: list[tuple[str, int]]) -> Iterator[dict[str,
 
 def pc_rows() -> Iterator[dict[str, Any]]:
     """100 Gaussian variables with 100 edges on average, weights ±(0.5 to 1), and 2,000 rows."""
-    for seed in range(2):
-        rng = np.random.default_rng(seed)
-        weights = np.triu(rng.random((100, 100)) < 2 / 99, 1) * rng.uniform(0.5, 1, (100, 100))
-        weights *= rng.choice([-1, 1], (100, 100))
-        data = pd.DataFrame(rng.standard_normal((2000, 100)) @ np.linalg.inv(np.eye(100) - weights))
-        distance = partial(gt.structural_hamming_distance, gt.cpdag(gt.Graph(weights)))
-        for alpha in (0.01, 0.05):
-            ours, fit = timed(partial(gt.PC(alpha).fit, data), budget=2)
-            peer = partial(pc, data.to_numpy(), alpha, "fisherz", show_progress=False)
-            theirs, result = timed(peer, budget=2)
-            marks = result.G.graph  # -1 at [i, j] is a tail at i; two heads count as undirected
-            their_graph = gt.Graph((marks == -1) | (marks == 1) & (marks.T == 1))
-            yield {
-                "Seed": seed,
-                "alpha": alpha,
-                "Ours, s": ours,
-                "causal-learn, s": theirs,
-                "Speed-up": theirs / ours,
-                "SHD": distance(fit.graph_),
-                "causal-learn's SHD": distance(their_graph),
-                "Same skeleton": (fit.graph_.skeleton != their_graph.skeleton).nnz == 0,
-            }
+    rng = np.random.default_rng(0)
+    weights = np.triu(rng.random((100, 100)) < 2 / 99, 1) * rng.uniform(0.5, 1, (100, 100))
+    weights *= rng.choice([-1, 1], (100, 100))
+    data = pd.DataFrame(rng.standard_normal((2000, 100)) @ np.linalg.inv(np.eye(100) - weights))
+    distance = partial(gt.structural_hamming_distance, gt.cpdag(gt.Graph(weights)))
+    for alpha in (0.01, 0.05):
+        ours, fit = timed(partial(gt.PC(alpha).fit, data), budget=2)
+        peer = partial(pc, data.to_numpy(), alpha, "fisherz", show_progress=False)
+        theirs, result = timed(peer, budget=2)
+        marks = result.G.graph  # -1 at [i, j] is a tail at i; two heads count as undirected
+        their_graph = gt.Graph((marks == -1) | (marks == 1) & (marks.T == 1))
+        yield {
+            "alpha": alpha,
+            "Ours, s": ours,
+            "causal-learn, s": theirs,
+            "Speed-up": theirs / ours,
+            "SHD": distance(fit.graph_),
+            "causal-learn's SHD": distance(their_graph),
+            "Same skeleton": (fit.graph_.skeleton != their_graph.skeleton).nnz == 0,
+        }
 
 
 def main() -> None:
     gt.HillClimb().fit(sample("child", 1000)[0])  # compiles
+    print(f"\npyAgrum runs on {best_threads()} thread(s), its faster setting here.")
     print_table("HillClimb", search_rows(gt.HillClimb(), CASES))
     print_table("OrderSearch", search_rows(gt.OrderSearch(), [(name, 20_000) for name in SMALL]))
     print_table("PC", pc_rows())
