@@ -10,8 +10,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from .equivalence import topological_order
 
+from .equivalence import topological_order
 from ..core.graph import Graph
 from ..core.inputs import check_number, edge_constraints, list_names, require_unique
 

@@ -11,11 +11,11 @@ from itertools import combinations, islice
 from typing import Any, Self
 
 import numpy as np
-from .independence_tests import FisherZ, GTest
 from sklearn.base import BaseEstimator
 
 from .constraints import Constraints, make_constraints
 from .equivalence import PartialDag
+from .independence_tests import FisherZ, GTest
 from ..core.graph import Graph
 from ..core.inputs import check_choice, check_number, list_names, require_memory, reusable
 from ..core.mixed import MixedTable, mixed_table

@@ -118,9 +118,9 @@ class Proxy:
                 model.learn(bits[None, group], gains[group].sum(keepdims=True))
         return float(self._exact_families(dag).sum())
 
-# %% ../../nbs/bayesnet/proxy.ipynb #c78d99dd
+# %% ../../nbs/bayesnet/proxy.ipynb #f43c7785
 class ProxySearch(ScoreSearch):
-    """Search on a learned model of the score. `HillClimb` is usually both faster and better.
+    """Search on a learned model of the score. `HillClimb` alone is usually faster.
 
     Parameters
     ----------

@@ -14,7 +14,7 @@ from scipy.special import ndtr
 
 from ..grading import Case, Exercise
 
-# %% ../../../nbs/course/checks/dags.ipynb #04d9737f
+# %% ../../../nbs/course/checks/dags.ipynb #6e1904db
 _GARDEN = SimpleNamespace(
     states={"wet": ["no", "yes"], "rain": ["no", "yes"], "hose": ["off", "on"]},
     parents={"wet": ["rain", "hose"], "rain": [], "hose": []},
@@ -72,6 +72,7 @@ EXERCISES = [
         cases=[
             Case((_dag((0, 2), (1, 2), (2, 3)),), [(0, 2, 1)], _as_set),
             Case((_dag((0, 2), (1, 2), (0, 1)),), [], _as_set),
+            Case((_dag((1, 0), (2, 0), (3, 0), (3, 1), (1, 2)),), [(2, 0, 3)], _as_set),
             Case((_dag((1, 0), (2, 0), (3, 0), (3, 1)),), [(1, 0, 2), (2, 0, 3)], _as_set),
         ],
         hints=[
