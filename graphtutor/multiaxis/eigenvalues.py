@@ -5,16 +5,17 @@
 # %% auto #0
 __all__ = ['Vectors', 'Eigenvalues', 'solve_eigenvalues']
 
-# %% ../../nbs/multiaxis/eigenvalues.ipynb #e3b9f214
+# %% ../../nbs/multiaxis/eigenvalues.ipynb #faf6274d
 from collections.abc import Sequence
-from functools import reduce
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
-# %% ../../nbs/multiaxis/eigenvalues.ipynb #e9161300
+from .kronecker import eigenvalue_grid
+
+# %% ../../nbs/multiaxis/eigenvalues.ipynb #6490e8c1
 Vectors = Sequence[np.ndarray]
 
 
@@ -41,7 +42,7 @@ def _sum_except(grid: np.ndarray, counts: Vectors, keep: tuple[int, ...]) -> np.
 def _objective(e: Vectors, counts: Vectors, values: Vectors) -> float:
     if sum(v.min() for v in values) <= 0:
         return np.inf
-    grid = reduce(np.add.outer, values)
+    grid = eigenvalue_grid(values)
     log_det = _sum_except(np.log(grid, out=grid), counts, ())
     return float(sum((c * x) @ v for c, x, v in zip(counts, e, values, strict=True)) - log_det)
 
@@ -69,6 +70,21 @@ def _newton_step(squares: np.ndarray, counts: Vectors, gradient: np.ndarray) -> 
     return scale * cg(hessian, -scale * gradient, rtol=1e-3, maxiter=200)[0]
 
 
+def _rough_solution(e: Vectors, counts: Vectors) -> list[np.ndarray]:
+    """A start for Newton's method, from a few passes over one axis at a time.
+
+    1 / r is nearly linear in an axis's own eigenvalues, so one step on it goes most of the way.
+    """
+    size = np.prod([c.sum() for c in counts])
+    values = [size / c.sum() / (len(e) * x) for c, x in zip(counts, e, strict=True)]
+    for axis in [*range(len(e))] * 3:
+        grid = 1 / eigenvalue_grid(values)
+        r, slope = (_sum_except(terms, counts, (axis,)) for terms in (grid, grid * grid))
+        room = values[axis] - values[axis].min() + sum(v.min() for v in values)
+        values[axis] = values[axis] + np.maximum((r / e[axis] - 1) * r / slope, -0.9 * room)
+    return values
+
+
 def solve_eigenvalues(
     e: Vectors, counts: Vectors | None = None, *, tol: float = 1e-8, max_iter: int = 100
 ) -> Eigenvalues:
@@ -82,11 +98,10 @@ def solve_eigenvalues(
         The multiplicity of each eigenvalue.
     """
     counts = [np.ones(len(x)) for x in e] if counts is None else counts
-    size, splits = np.prod([c.sum() for c in counts]), np.cumsum([len(x) for x in e])[:-1]
-    values = [size / c.sum() / (len(e) * x) for c, x in zip(counts, e, strict=True)]
+    values, splits = _rough_solution(e, counts), np.cumsum([len(x) for x in e])[:-1]
     target, weights, objective = np.concatenate(e), np.concatenate(counts), None
     for n_iter in range(max_iter + 1):
-        grid = reduce(np.add.outer, values)
+        grid = eigenvalue_grid(values)
         np.reciprocal(grid, out=grid)
         gap = target - np.concatenate([_sum_except(grid, counts, (k,)) for k in range(len(e))])
         residual = float(np.abs(gap / target).max())

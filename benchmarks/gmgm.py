@@ -1,0 +1,81 @@
+"""GmGM beside the gmgm package: time with thresholding, and edge recovery without it."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import GmGM as package
+import numpy as np
+
+import graphtutor as gt
+from benchmarks._timing import print_table, timed
+
+Shape = tuple[int, ...]
+GRAPHS: dict[str, Callable[..., gt.Graph]] = {
+    "Erdős–Rényi": gt.erdos_renyi_graph,
+    "Barabási–Albert": gt.barabasi_albert_graph,
+    "chain": lambda d, random_state: gt.chain_graph(d),
+}
+
+
+def simulate(shape: Shape, kind: str, seed: int) -> tuple[list[gt.Graph], np.ndarray]:
+    rng = np.random.default_rng(100 + seed)
+    graphs = [GRAPHS[kind](d, random_state=rng) for d in shape]
+    factors = [gt.graph_precision(graph, random_state=rng) for graph in graphs]
+    return graphs, gt.sample_kronecker_sum(factors, random_state=rng)
+
+
+def peer(X: np.ndarray, edges_per_node: int | None, **options: Any) -> list[Any]:
+    axes = tuple("abcd"[: X.ndim])
+    data = package.Dataset(dataset={"data": X.copy()}, structure={"data": axes})
+    with warnings.catch_warnings(action="ignore"):
+        fit = package.GmGM(data, to_keep=edges_per_node, threshold_method="rowwise", **options)
+    return [fit.precision_matrices[axis] for axis in axes]
+
+
+def speed() -> Iterator[dict[str, Any]]:
+    shapes = [(60, 40), (200, 80), (40, 300), (500, 500), (2000, 2000), (100, 100, 100)]
+    tables = [("simulated", simulate(shape, "Erdős–Rényi", 0)[1]) for shape in shapes]
+    for name, X in [*tables, ("PBMC", gt.load_pbmc().data.to_numpy())]:
+        peer(X[:20, :20], 3)  # compiles
+        theirs, _ = timed(partial(peer, X, 3), repeats=15)
+        ours, _ = timed(partial(gt.GmGM(3).fit, X), repeats=15)
+        yield {
+            "data": name,
+            "shape": " × ".join(map(str, X.shape)),
+            "ours (s)": ours,
+            "gmgm (s)": theirs,
+            "ratio": theirs / ours,
+        }
+
+
+def mean_precision(graphs: list[gt.Graph], matrices: list[Any]) -> float:
+    pairs = zip(graphs, map(np.asarray, matrices), strict=True)
+    return float(np.mean([gt.average_precision(graph, m + m.T) for graph, m in pairs]))
+
+
+def recovery() -> Iterator[dict[str, Any]]:
+    shapes = {(100, 100): 10, (500, 500): 2, (200, 80): 10, (40, 300): 10, (30, 30, 30): 5}
+    cases = [(shape, kind, n) for kind in GRAPHS for shape, n in shapes.items()]
+    for shape, kind, n_seeds in [((2000, 2000), "Erdős–Rényi", 1), *cases]:
+        scores = []
+        for seed in range(n_seeds):
+            graphs, X = simulate(shape, kind, seed)
+            model = gt.GmGM().fit(X)
+            ours = [model.precision(axis) for axis in model.graphs_]
+            scores.append([mean_precision(graphs, fit) for fit in (ours, peer(X, None))])
+        mine, theirs = np.mean(scores, axis=0)
+        yield {
+            "graphs": kind,
+            "shape": " × ".join(map(str, shape)),
+            "seeds": n_seeds,
+            "ours": f"{mine:.3f}",
+            "gmgm": f"{theirs:.3f}",
+            "ratio": f"{mine / theirs:.2f}",
+        }
+
+
+def main() -> None:
+    print_table("GmGM against the gmgm package, three edges per row", speed())
+    print_table("Edge average precision, mean over axes", recovery())
