@@ -16,6 +16,7 @@ from pathlib import Path
 
 import networkx as nx
 import pandas as pd
+
 from .graph import Graph
 from .inputs import check_choice, list_names, require_unique
 
@@ -30,7 +31,7 @@ def atomic_path(path: Path) -> Iterator[Path]:
         yield draft
         draft.replace(path)
 
-# %% ../../nbs/core/graph_files.ipynb #67d279e6
+# %% ../../nbs/core/graph_files.ipynb #3bcd47f1
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -52,7 +53,7 @@ def _read_csv(path: Path) -> Graph:
         encoding="utf-8-sig",
         converters={"source": as_label, "target": as_label},
         keep_default_na=False,
-        float_precision="round_trip",
+        dtype={"weight": str},  # Python's own parser gives back every digit
     )
     if not {"source", "target"} <= set(edges):
         raise ValueError(
@@ -66,7 +67,7 @@ def _read_csv(path: Path) -> Graph:
             check_choice(f"column 'directed' of {path}", word, ["true", "false"])
         edges = edges.assign(directed=words == "true")
     if "weight" in edges:
-        edges = edges.assign(weight=edges["weight"].astype(float))
+        edges = edges.assign(weight=edges["weight"].map(float))
     return Graph.from_edges(edges)
 
 # %% ../../nbs/core/graph_files.ipynb #bd4a8285

@@ -189,7 +189,7 @@ def numeric_table(X: Any, *, min_rows: int = 3, min_columns: int = 2) -> Labelle
         )
     return data
 
-# %% ../../nbs/core/inputs.ipynb #a8f28794
+# %% ../../nbs/core/inputs.ipynb #c24c7fb9
 def standardize(values: np.ndarray) -> np.ndarray:
     """Give each column mean 0 and variance 1."""
     centred = values - values.mean(axis=0)
@@ -219,8 +219,10 @@ def require_distinct_columns(table: Labelled, corr: np.ndarray) -> None:
         raise ValueError(f"columns {names} are perfectly correlated copies; keep only one of them")
     if len(table.values) <= p:
         return
+    if np.ptp(table.values.sum(axis=1)) < 1e-6 * np.ptp(table.values, axis=0).min():
+        corr = corr[:-1, :-1]  # shares of a whole: no one column is to blame
     factor, order, rank, _ = lapack.dpstrf(corr, tol=tiny)
-    if rank < p and len(np.unique(table.values, axis=0)) > p:
+    if rank < len(corr) and len(np.unique(table.values, axis=0)) > p:
         weights = solve_triangular(factor[:rank, :rank], factor[:rank, rank])
         involved = np.append(order[:rank][np.abs(weights) > 1e-5], order[rank]) - 1
         raise ValueError(

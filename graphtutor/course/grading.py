@@ -60,7 +60,7 @@ class Verdict(NamedTuple):
     status: Status
     detail: str = ""
 
-# %% ../../nbs/course/grading.ipynb #39cb0c67
+# %% ../../nbs/course/grading.ipynb #daa8dbdb
 def _numbers(value: Any) -> np.ndarray | None:
     """The value as an array of floats, if it is made of numbers."""
     try:
@@ -79,6 +79,8 @@ def _same(actual: Any, expected: Any, tol: float) -> bool:
         return (
             got is not None and got.shape == want.shape and np.allclose(got, want, tol, tol, True)
         )
+    if isinstance(expected, np.ndarray) or hasattr(expected, "iloc"):  # of labels
+        return np.array_equal(np.asarray(actual, dtype=object), np.asarray(expected, dtype=object))
     if isinstance(expected, Mapping):
         same_keys = hasattr(actual, "keys") and set(actual.keys()) == set(expected)
         return same_keys and all(_same(actual[key], expected[key], tol) for key in expected)

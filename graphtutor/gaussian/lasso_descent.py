@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['Residual', 'NoSolutionError', 'Solution', 'solve_block']
 
-# %% ../../nbs/gaussian/lasso_descent.ipynb #330f1802
+# %% ../../nbs/gaussian/lasso_descent.ipynb #a68881cd
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.sparse.linalg import cg
 
 from .lasso_kernel import scratch_space, sweep
 
@@ -96,7 +97,7 @@ class _Descent:
         coords = np.append(rows[one], diagonal), np.append(cols[one], diagonal)
         return sparse.coo_array((data, coords), shape=(p, p))
 
-# %% ../../nbs/gaussian/lasso_descent.ipynb #db0a612f
+# %% ../../nbs/gaussian/lasso_descent.ipynb #f5366d84
 def _longest_row(W: np.ndarray) -> float:
     return float(np.sqrt(np.einsum("ij,ij->i", W, W).max()))
 
@@ -117,11 +118,20 @@ def _bound(descent: _Descent, precision: sparse.coo_array) -> float:
     return on_edges + drift
 
 
+def _scales_to_dominant(precision: sparse.coo_array) -> bool:
+    signs = np.where(precision.row == precision.col, 1, -1)
+    worst_case = sparse.csr_array((signs * np.abs(precision.data), precision.coords))
+    scaling = cg(worst_case, np.ones(precision.shape[0]), rtol=0, atol=0.5, maxiter=50)[0]
+    return bool(scaling.min() > 0 and (worst_case @ scaling).min() > 0)
+
+
 def _certify(
     descent: _Descent, precision: sparse.coo_array, bound: float, residual: Residual, aim: float
 ) -> Solution | None:
     """The current estimate with its residual, or None if it is not positive definite."""
     W = descent.W
+    if bound <= aim and _scales_to_dominant(precision):
+        return Solution(precision, W, float(bound))
     # Rounding spoils an inverse in proportion to the condition number.
     rounding = np.finfo(W.dtype).eps * _longest_row(W) ** 2 / descent.pivots.min()
     dense = precision.astype(float if 10 * rounding > aim and bound > aim else W.dtype).toarray()

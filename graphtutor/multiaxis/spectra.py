@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from .kronecker import gram_matrix
 
 from ..core.inputs import require_memory
+from .kronecker import gram_matrix
 
 # %% ../../nbs/multiaxis/spectra.ipynb #dff478ad
 @dataclass(frozen=True, eq=False)
@@ -99,14 +99,17 @@ def gram_spectra(X: np.ndarray, *, centred: bool) -> list[Spectrum]:
         spectra.append(spectrum.with_values(spectrum.values + variance))
     return spectra
 
-# %% ../../nbs/multiaxis/spectra.ipynb #bc637f3c
+# %% ../../nbs/multiaxis/spectra.ipynb #2c8c74fe
 def automatic_shrinkage(gram: Spectrum, slice_size: int) -> float:
     """A shrinkage ρ for the Gram matrix of slices that hold `slice_size` numbers each."""
     d = len(gram.vectors)
     noise = (d + 1) / slice_size
     signal = max(gram.counts @ (gram.values / gram.mean) ** 2 / d - 1 - noise, 0)
     unequal = max(np.var(gram.diagonal / gram.mean) - 2 / slice_size, 0)
-    return float(noise / max(signal / 3 + 4 * unequal, noise / 30))
+    for_sparse = noise / max(signal / 3 + 4 * unequal, noise / 30)
+    dominance = gram.values.max() / gram.mean / (1 + np.sqrt(noise)) ** 2
+    for_clusters = min(3 * noise * (dominance - 5), d / 20, 30)
+    return float(max(for_sparse, for_clusters))
 
 # %% ../../nbs/multiaxis/spectra.ipynb #6085e1b4
 def fill_unobserved(factor: Spectrum) -> Spectrum:
