@@ -1,13 +1,16 @@
 PYTHON ?= python3
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: lab install test lint export outputs bench
+.PHONY: lab install torch test lint export outputs bench
 
 lab: .venv/.course  ## Make the workbooks and open them in JupyterLab
-	$(BIN)/graphtutor lab
+	$(BIN)/graphtutor lab $(ARGS)
 
 install: .venv/.course
+
+torch: .venv/.torch
 
 test: lint  ## Everything that CI checks
 	$(BIN)/python -m pytest --numprocesses 2
@@ -32,8 +35,13 @@ $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "graphtutor needs Python 3.11 or later: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv .venv
 
-.venv/.course: pyproject.toml constraints.txt | $(BIN)/python
+# On Linux, PyPI's torch brings several gigabytes of CUDA, so look for the CPU build first.
+.venv/.torch: constraints.txt | $(BIN)/python
 	@echo "Installing graphtutor into .venv; the first time takes a few minutes."
+	$(PIP) --retries 1 --extra-index-url $(TORCH_INDEX) torch
+	touch $@
+
+.venv/.course: pyproject.toml .venv/.torch
 	$(PIP) --editable .
 	touch $@
 

@@ -37,7 +37,9 @@ def column_graph(estimator, X):
 
 def assert_same(one, other):
     assert one.n_edges > 0
-    assert np.allclose(one.adjacency.toarray(), other.subgraph(one.nodes).adjacency.toarray(), atol=1e-3)
+    assert np.allclose(
+        one.adjacency.toarray(), other.subgraph(one.nodes).adjacency.toarray(), atol=1e-3
+    )
     assert gt.structural_hamming_distance(one, other) == 0
 
 

@@ -44,4 +44,7 @@ def test_sachs():
     assert sachs.data.shape == (7466, 11) and len(gt.load_sachs(observational=True).data) == 853
     network = sachs.truth.to_networkx()
     assert network.size() == 17 and nx.is_directed_acyclic_graph(network)
-    assert network.has_edge("Raf", "Mek") and sachs.data.loc[0, ["Raf", "Erk"]].tolist() == [26.4, 6.61]
+    assert network.has_edge("Raf", "Mek") and sachs.data.loc[0, ["Raf", "Erk"]].tolist() == [
+        26.4,
+        6.61,
+    ]

@@ -40,10 +40,14 @@ def precisions(model):
 def test_misfit_and_every_gradient_match_the_explicit_matrix(shape):
     factors, X = factors_for(shape), noise(shape)
     omega, x = reduce(kronecker_sum, factors), X.ravel()
-    assert kronecker_misfit(factors, X) == pytest.approx(x @ omega @ x - np.linalg.slogdet(omega)[1], abs=1e-10)
+    assert kronecker_misfit(factors, X) == pytest.approx(
+        x @ omega @ x - np.linalg.slogdet(omega)[1], abs=1e-10
+    )
     for axis, d in enumerate(shape):
         step = 1e-6 * (noise((d, d)) + noise((d, d)).T)
-        up, down = ([f + sign * step if k == axis else f for k, f in enumerate(factors)] for sign in (1, -1))
+        up, down = (
+            [f + sign * step if k == axis else f for k, f in enumerate(factors)] for sign in (1, -1)
+        )
         gradient = gram_matrix(X, axis) - expected_gram(factors, axis)
         change = (kronecker_misfit(up, X) - kronecker_misfit(down, X)) / 2
         assert change == pytest.approx(np.vdot(gradient, step), rel=1e-5)
@@ -85,7 +89,9 @@ def test_unpenalised_estimate_exists_only_at_full_rank():
 @pytest.mark.parametrize("shape", [(6, 4), (3, 4, 5)])
 def test_additive_mean_is_the_least_squares_fit(shape):
     X = noise(shape)
-    design = np.hstack([np.eye(d)[index.ravel()] for d, index in zip(shape, np.indices(shape), strict=True)])
+    design = np.hstack(
+        [np.eye(d)[index.ravel()] for d, index in zip(shape, np.indices(shape), strict=True)]
+    )
     fitted = design @ np.linalg.lstsq(design, X.ravel())[0]
     assert np.allclose(remove_additive_mean(X).ravel(), X.ravel() - fitted)
 
@@ -114,7 +120,9 @@ def test_recovery_beats_the_gram_matrix_and_survives_centring():
 
 def test_default_cell_graph_follows_the_cell_types():
     pbmc = gt.load_pbmc()
-    assert gt.assortativity(gt.GmGM().fit(pbmc.data).graphs_["rows"], pbmc.labels["cell_type"]) > 0.6
+    assert (
+        gt.assortativity(gt.GmGM().fit(pbmc.data).graphs_["rows"], pbmc.labels["cell_type"]) > 0.6
+    )
 
 
 @pytest.mark.parametrize("shape", [(30, 12), (1200, 20), (9, 8, 7)])
@@ -124,7 +132,9 @@ def test_graphs_hold_the_signed_partial_correlations(shape):
         expected = gt.strongest_edges(-model.precision(axis), 2)
         assert gt.structural_hamming_distance(expected, graph) == 0
         kept = graph.adjacency.tocoo()
-        assert kept.data == pytest.approx(model.partial_correlation(axis).to_numpy()[kept.coords], rel=1e-3)
+        assert kept.data == pytest.approx(
+            model.partial_correlation(axis).to_numpy()[kept.coords], rel=1e-3
+        )
 
 
 def test_options_by_axis_and_rethresholding():
@@ -149,7 +159,9 @@ def test_blocked_selection_equals_dense_sorting(threshold, rank_by, weighted):
         merit /= np.sqrt(np.outer(merit.sum(axis=0), merit.sum(axis=0)))
     cut = np.sort(merit)[:, [-3]] if threshold == "row" else np.sort(merit.ravel())[-3 * d]
     keep = (merit >= cut) | (merit >= cut).T
-    graph = gt.strongest_edges(scores, 3, threshold=threshold, rank_by=rank_by, degree_weighted=weighted)
+    graph = gt.strongest_edges(
+        scores, 3, threshold=threshold, rank_by=rank_by, degree_weighted=weighted
+    )
     assert np.array_equal(graph.adjacency.toarray(), scores * keep)
 
 

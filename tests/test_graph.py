@@ -50,7 +50,10 @@ def test_bad_graphs_are_refused(args, message):
 printable = st.text(st.characters(exclude_categories=["Cc", "Cs", "Cn"]), min_size=1, max_size=6)
 
 
-@given(st.lists(printable | st.sampled_from(AWKWARD), min_size=1, max_size=8, unique=True), st.integers(0, 99))
+@given(
+    st.lists(printable | st.sampled_from(AWKWARD), min_size=1, max_size=8, unique=True),
+    st.integers(0, 99),
+)
 def test_round_trips(tmp_path_factory, nodes, seed):
     graph, folder = mixed_graph(nodes, seed), tmp_path_factory.mktemp("graphs")
     assert gt.Graph.from_edges(graph.edges, nodes=nodes) == graph
@@ -98,7 +101,9 @@ def test_a_failed_save_keeps_the_old_file(tmp_path):
     assert path.read_text() == "precious" and list(tmp_path.iterdir()) == [path]
 
 
-@pytest.mark.parametrize("graph", [gt.Graph(np.eye(1)), gt.Graph(np.eye(5)), gt.erdos_renyi_graph(60)], ids=repr)
+@pytest.mark.parametrize(
+    "graph", [gt.Graph(np.eye(1)), gt.Graph(np.eye(5)), gt.erdos_renyi_graph(60)], ids=repr
+)
 def test_every_node_gets_its_own_place(graph, tmp_path):
     assert len({tuple(point) for point in gt.network_layout(graph).values()}) == len(graph.nodes)
     graph.save(tmp_path / "g.png")
@@ -106,6 +111,8 @@ def test_every_node_gets_its_own_place(graph, tmp_path):
 
 
 def test_comparison_counts_edges():
-    truth, guess = (gt.Graph.from_edges(e, nodes="abcd") for e in (["ab", "bc", "cd"], ["ba", "ad"]))
+    truth, guess = (
+        gt.Graph.from_edges(e, nodes="abcd") for e in (["ab", "bc", "cd"], ["ba", "ad"])
+    )
     legend = gt.plot_comparison(truth, guess).get_legend()
     assert [text.get_text() for text in legend.get_texts()] == ["1 found", "2 missed", "1 false"]

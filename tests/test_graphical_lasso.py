@@ -47,7 +47,9 @@ def test_two_variables_by_hand(r, w):
 
 def test_agrees_with_scikit_learn():
     S = np.cov(sparse_data(200, 25)[1], rowvar=False)
-    _, expected = sklearn.covariance.graphical_lasso(S, 0.1, tol=1e-10, enet_tol=1e-12, max_iter=999)
+    _, expected = sklearn.covariance.graphical_lasso(
+        S, 0.1, tol=1e-10, enet_tol=1e-12, max_iter=999
+    )
     assert gt.graphical_lasso(S, 0.1, tol=1e-9).precision == pytest.approx(expected, abs=1e-6)
 
 
@@ -111,7 +113,9 @@ def test_screening_changes_nothing():
     assert np.count_nonzero(np.bincount(screen(S, 0.4)) > 1) > 3
     options = {"residual": optimality_residual, "start": None, "tol": 1e-9, "max_iter": 500}
     whole = solve_blocks(S, np.asarray(0.4), np.zeros(150, int), **options)
-    assert gt.graphical_lasso(S, 0.4, tol=1e-9).precision == pytest.approx(whole.precision, abs=1e-7)
+    assert gt.graphical_lasso(S, 0.4, tol=1e-9).precision == pytest.approx(
+        whole.precision, abs=1e-7
+    )
 
 
 def test_warm_starts_give_the_cold_answers_in_either_direction():
@@ -152,7 +156,9 @@ def test_default_estimator_recovers_a_graph_and_finds_none_in_noise():
     model = gt.GraphicalLasso().fit(X)
     assert gt.precision_recall(truth, model.graph_).f1 > 0.9
     assert violation(corr(X), model.alpha_, model.precision_) < 1.1e-4
-    assert gt.GraphicalLasso().fit(np.random.default_rng(0).normal(size=(200, 40))).graph_.n_edges <= 1
+    assert (
+        gt.GraphicalLasso().fit(np.random.default_rng(0).normal(size=(200, 40))).graph_.n_edges <= 1
+    )
 
 
 def test_cross_validation_is_seeded_and_survives_a_rare_value():
@@ -165,8 +171,12 @@ def test_cross_validation_is_seeded_and_survives_a_rare_value():
 
 @pytest.mark.parametrize("options", [{}, {"alpha": 0.2}, {"criterion": "cv"}])
 def test_required_and_forbidden_edges_from_one_shot_iterators(options):
-    X = pd.DataFrame(gt.sample_gaussian(gt.graph_precision(gt.chain_graph(5)), 500), columns=[*"abcde"])
-    model = gt.GraphicalLasso(required=iter([("e", "a")]), forbidden=zip("b", "a", strict=True), **options)
+    X = pd.DataFrame(
+        gt.sample_gaussian(gt.graph_precision(gt.chain_graph(5)), 500), columns=[*"abcde"]
+    )
+    model = gt.GraphicalLasso(
+        required=iter([("e", "a")]), forbidden=zip("b", "a", strict=True), **options
+    )
     for _ in range(2):
         neighbors = model.fit(X).graph_.neighbors("a")
         assert "e" in neighbors and "b" not in neighbors

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import os
 import re
 from collections import Counter
 
@@ -40,9 +41,12 @@ def code_cells(notebook):
 
 @every_notebook
 def test_master_runs(path):
+    if path.parent.name == "case_studies" and not os.getenv("GRAPHTUTOR_DATA"):
+        pytest.skip("needs a download: set GRAPHTUTOR_DATA to a folder that holds the files")
     notebook = nbformat.read(path, as_version=4)
     printed = run(notebook, path.parent)
-    assert printed.count("not attempted") >= "".join(code_cells(notebook)).count("\n#| solution:")
+    exercises = re.findall(r"^#\| exercise: (\w+)", "\n".join(code_cells(notebook)), re.MULTILINE)
+    assert re.findall(r"○ (\w+): not attempted", printed) == exercises
 
 
 @every_notebook

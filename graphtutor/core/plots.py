@@ -28,10 +28,10 @@ from scipy.sparse.csgraph import connected_components
 from .graph import Graph
 from .metrics import aligned, node_labels
 
-# %% ../../nbs/core/plots.ipynb #c8063ee0
+# %% ../../nbs/core/plots.ipynb #ce85e9b5
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
 PINK, SKY, YELLOW, BLACK, GREY = "#CC79A7", "#56B4E9", "#F0E442", "#000000", "#999999"
-PALETTE = [BLUE, VERMILION, GREEN, ORANGE, PINK, SKY, BLACK, YELLOW]
+PALETTE = [BLUE, VERMILION, GREEN, ORANGE, PINK, SKY, BLACK, YELLOW, "#332288", "#882255"]
 DIVERGING = LinearSegmentedColormap.from_list("graphtutor", [VERMILION, "white", BLUE])
 
 Layout = Mapping[Hashable, Any]
