@@ -1,4 +1,4 @@
-"""Each challenge's target is out of reach of the starting attempt, and within reach of a good one."""
+"""Each target is beyond the starting attempt, and within reach of a good one."""
 
 import numpy as np
 import pytest
