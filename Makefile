@@ -38,7 +38,7 @@ $(BIN)/python:
 # On Linux, PyPI's torch brings several gigabytes of CUDA, so look for the CPU build first.
 .venv/.torch: constraints.txt | $(BIN)/python
 	@echo "Installing graphtutor into .venv; the first time takes a few minutes."
-	$(PIP) --retries 1 --extra-index-url $(TORCH_INDEX) torch
+	$(PIP) $(if $(TORCH_INDEX),--retries 1 --extra-index-url $(TORCH_INDEX)) torch
 	touch $@
 
 .venv/.course: pyproject.toml .venv/.torch

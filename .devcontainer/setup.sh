@@ -15,7 +15,7 @@ case "$1" in
   workbooks)
     .venv/bin/graphtutor start
     # Codespaces starts JupyterLab from a shell that reads no profile.
-    sudo ln -sf "$PWD"/.venv/bin/{jupyter,jupyter-lab,graphtutor} /usr/local/bin/
+    $(command -v sudo || true) ln -sf "$PWD"/.venv/bin/{jupyter,jupyter-lab,graphtutor} /usr/local/bin/
     ;;
   open)
     if command -v code >/dev/null; then

@@ -22,3 +22,5 @@ jobs:
             pyproject.toml
             constraints.txt
       - run: .ci/run
+        env:
+          TORCH_INDEX: https://download.pytorch.org/whl/cpu
