@@ -62,10 +62,10 @@ def recovery() -> Iterator[dict[str, Any]]:
         scores = []
         for seed in range(n_seeds):
             graphs, X = simulate(shape, kind, seed)
-            model = gt.GmGM().fit(X)
-            ours = [model.precision(axis) for axis in model.graphs_]
-            scores.append([mean_precision(graphs, fit) for fit in (ours, peer(X, None))])
-        mine, theirs = np.mean(scores, axis=0)
+            models = [gt.GmGM(0, remove_mean=remove).fit(X) for remove in (True, False)]
+            fits = [[model.precision(axis) for axis in model.graphs_] for model in models]
+            scores.append([mean_precision(graphs, fit) for fit in (*fits, peer(X, None))])
+        mine, zero_mean, theirs = np.mean(scores, axis=0)
         yield {
             "graphs": kind,
             "shape": " × ".join(map(str, shape)),
@@ -73,6 +73,7 @@ def recovery() -> Iterator[dict[str, Any]]:
             "ours": f"{mine:.3f}",
             "gmgm": f"{theirs:.3f}",
             "ratio": f"{mine / theirs:.2f}",
+            "ours, mean known to be 0": f"{zero_mean:.3f}",
         }
 
 

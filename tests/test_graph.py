@@ -116,3 +116,14 @@ def test_comparison_counts_edges():
     )
     legend = gt.plot_comparison(truth, guess).get_legend()
     assert [text.get_text() for text in legend.get_texts()] == ["1 found", "2 missed", "1 false"]
+
+
+def test_edge_list_as_a_spreadsheet_saves_it(tmp_path):
+    (path := tmp_path / "g.csv").write_bytes(
+        b"Source,Target, Weight,Directed\r\nNA,b,-2,TRUE\r\n,,,\r\n"
+    )
+    assert gt.Graph.load(path).edges.values.tolist() == [["NA", "b", -2.0, True]]
+    for row, message in [("a,b,n/a", "'n/a' is no value for 'weight'"), (",b,1", "for 'source'")]:
+        path.write_text(f"source,target,weight\n{row}\n")
+        with pytest.raises(ValueError, match=message):
+            gt.Graph.load(path)

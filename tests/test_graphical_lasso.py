@@ -201,3 +201,14 @@ def test_a_labelled_penalty_is_matched_by_name():
 @pytest.mark.parametrize("shape", [(3, 2), (4, 30), (20, 40)])
 def test_defaults_cope_with_very_few_rows(shape):
     assert gt.GraphicalLasso().fit(factor_data(*shape, 2, 0.1)).converged_
+
+
+@pytest.mark.parametrize(("n", "p", "noise"), [(20, 40, 0.0), (500, 20, 1e-3)])
+def test_almost_collinear_columns_are_not_called_independent(n, p, noise):
+    assert gt.GraphicalLasso().fit(factor_data(n, p, 2, noise)).graph_.degree.min() > 0
+
+
+@pytest.mark.parametrize("nonparanormal", [False, True])
+def test_wide_factor_data_give_a_definite_optimum(nonparanormal):
+    model = gt.GraphicalLasso(0.01, nonparanormal=nonparanormal).fit(factor_data(20, 40, 2, 0.01))
+    assert model.converged_ and np.linalg.eigvalsh(model.precision_)[0] > 0

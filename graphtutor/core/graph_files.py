@@ -31,7 +31,7 @@ def atomic_path(path: Path) -> Iterator[Path]:
         yield draft
         draft.replace(path)
 
-# %% ../../nbs/core/graph_files.ipynb #3bcd47f1
+# %% ../../nbs/core/graph_files.ipynb #40e8811b
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -46,28 +46,35 @@ def _write_csv(graph: Graph, path: Path) -> None:
 
 def _read_csv(path: Path) -> Graph:
     def as_label(text: str) -> str:
+        if not text:
+            raise ValueError
         return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
-    edges = pd.read_csv(
-        path,
-        encoding="utf-8-sig",
-        converters={"source": as_label, "target": as_label},
-        keep_default_na=False,
-        dtype={"weight": str},  # Python's own parser gives back every digit
-    )
+    edges = pd.read_csv(path, encoding="utf-8-sig", dtype=str, keep_default_na=False)
+    edges = edges.rename(columns=lambda name: name.strip().lower())
     if not {"source", "target"} <= set(edges):
         raise ValueError(
-            f"{path} needs comma-separated columns 'source' and 'target', "
-            f"but has {list_names(edges.columns)}"
+            f"the first line of {path} must name the columns source and target, "
+            f"with commas between; it has {list_names(edges.columns)}"
         )
-    edges = edges[(edges["source"] != "") | (edges["target"] != "")]
-    if "directed" in edges:
-        words = edges["directed"].astype(str).str.strip().str.lower()
-        for word in words.unique():
-            check_choice(f"column 'directed' of {path}", word, ["true", "false"])
-        edges = edges.assign(directed=words == "true")
-    if "weight" in edges:
-        edges = edges.assign(weight=edges["weight"].map(float))
+    edges = edges[(edges != "").any(axis=1)]
+    readers: dict[str, Callable[[str], object]] = {
+        "source": as_label,
+        "target": as_label,
+        "weight": float,
+        "directed": lambda text: bool(["false", "true"].index(text.strip().lower())),
+    }
+    for column in edges.columns.intersection(readers):
+        values = []
+        for row, text in edges[column].items():
+            try:
+                values.append(readers[column](text))
+            except ValueError:
+                raise ValueError(
+                    f"{path}, edge {row + 1}: {text!r} is no value for {column!r}; "
+                    "a row should read like a,b,-0.5,False"
+                ) from None
+        edges = edges.assign(**{column: values})
     return Graph.from_edges(edges)
 
 # %% ../../nbs/core/graph_files.ipynb #bd4a8285

@@ -12,9 +12,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from .copula import normal_scores, skeptic
-from .independence import partial_correlation
-from .penalty_search import Weights, cv_scores, ebic_scores
 from sklearn.base import BaseEstimator
 
 from ..core.graph import Graph
@@ -28,10 +25,13 @@ from graphtutor.core.inputs import (
     reusable,
     standardize,
 )
+from .copula import normal_scores, skeptic
+from .independence import partial_correlation
 from .lasso import graphical_lasso
 from .lasso_solver import check_alpha, require_lasso_memory
+from .penalty_search import Weights, cv_scores, ebic_scores
 
-# %% ../../nbs/gaussian/estimator.ipynb #dc33290c
+# %% ../../nbs/gaussian/estimator.ipynb #c50b8ce7
 class GraphicalLasso(BaseEstimator):
     """A sparse conditional-independence graph over the columns of a table.
 
@@ -123,7 +123,9 @@ class GraphicalLasso(BaseEstimator):
         correlate: Any = correlation
         if self.nonparanormal:
             scores = normal_scores(scores)
-            require_distinct_columns(table._replace(values=scores), S := correlation(scores))
+            S = correlation(scores)
+            if n > p:  # few rows can share their ranks by chance
+                require_distinct_columns(table._replace(values=scores), S)
             if self.nonparanormal != "normal_scores":
                 method = "kendall" if self.nonparanormal == "kendall" else "spearman"
                 correlate = partial(skeptic, method=method)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Weights', 'Step', 'ebic_scores', 'cv_scores']
 
-# %% ../../nbs/gaussian/penalty_search.ipynb #ccb126ab
+# %% ../../nbs/gaussian/penalty_search.ipynb #9f27adeb
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
@@ -17,13 +17,12 @@ from graphtutor.gaussian.lasso import (
     optimality_residual,
     screen,
 )
-from .lasso_descent import NoSolutionError
 from .lasso_solver import solve_blocks
 
-# %% ../../nbs/gaussian/penalty_search.ipynb #de4eb40a
+# %% ../../nbs/gaussian/penalty_search.ipynb #bd257d85
 Weights = float | np.ndarray
 Step = tuple[float, float]  # a penalty and its score
-_PATIENCE = 4
+_PATIENCE, _RIDGE = 4, 1e-3
 
 
 def _candidates(S: np.ndarray, n: int) -> np.ndarray:
@@ -41,9 +40,10 @@ def _until_worse(steps: Iterable[Step], name: str) -> pd.Series:
             break
     return pd.Series(scores, name=name).rename_axis("alpha")
 
-# %% ../../nbs/gaussian/penalty_search.ipynb #3ca6fccf
+# %% ../../nbs/gaussian/penalty_search.ipynb #4a92a8a1
 def ebic_scores(S: np.ndarray, n: int, weights: Weights, gamma: float) -> pd.Series:
     """The extended BIC of each distinct graph on the path, indexed by penalty."""
+    ridged = (1 - _RIDGE) * S + _RIDGE * np.eye(len(S))
 
     def steps() -> Iterator[Step]:
         alphas, previous = _candidates(S, n), None
@@ -53,19 +53,18 @@ def ebic_scores(S: np.ndarray, n: int, weights: Weights, gamma: float) -> pd.Ser
             if previous is not None and np.array_equal(support, previous):
                 continue
             previous, free = support, np.where(support, 0, np.inf)
-            try:
-                refit = solve_blocks(
-                    S,
-                    free,
-                    screen(S, free),
-                    residual=optimality_residual,
-                    start=fit,
-                    tol=1e-3,
-                    max_iter=100,
-                )
-            except NoSolutionError:
-                return
-            yield alpha, extended_bic(S, refit.precision, n, gamma)
+            blocks = screen(ridged, free)
+            refit = solve_blocks(
+                ridged,
+                free,
+                blocks,
+                residual=optimality_residual,
+                start=fit,
+                tol=1e-3,
+                max_iter=100,
+            )
+            best = [refit] if refit.converged else [refit, fit]
+            yield alpha, min(extended_bic(ridged, one.precision, n, gamma) for one in best)
 
     return _until_worse(steps(), "ebic")
 
