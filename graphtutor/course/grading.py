@@ -123,19 +123,32 @@ def _general_slip(actual: Any, case: Case) -> str:
             return "The result is transposed."
     return "Not one that we recognise. Work this input through by hand, or ask for a hint."
 
-# %% ../../nbs/course/grading.ipynb #b13c88c3
+# %% ../../nbs/course/grading.ipynb #a80ec98a
 def _seen(value: Any, case: Case) -> Any:
     return value if case.view is None else case.view(value)
 
 
-def _diagnose(exercise: Exercise, case: Case, actual: Any) -> str:
+def _outcome(function: Callable[..., Any], case: Case) -> Any:
+    """What a function gives for a case, or None if it crashes, as a wrong answer may."""
+    try:
+        return _seen(function(*copy.deepcopy(case.args)), case)
+    except Exception:
+        return None
+
+
+def _diagnose(exercise: Exercise, failed: Case, function: Callable[..., Any]) -> str:
+    """Name a slip that gives what `function` does, on the failed case and on any other."""
+
+    def agree(slip: Callable[..., Any], case: Case) -> bool:
+        theirs, ours = _outcome(function, case), _outcome(slip, case)
+        if theirs is None or ours is None:
+            return case is not failed
+        return _same(theirs, ours, case.tol)
+
     for diagnosis, slip in exercise.slips.items():
-        try:
-            if _same(actual, _seen(slip(*copy.deepcopy(case.args)), case), case.tol):
-                return diagnosis
-        except Exception:  # a wrong answer may well crash on this input
-            continue
-    return _general_slip(actual, case)
+        if all(agree(slip, case) for case in exercise.cases):
+            return diagnosis
+    return _general_slip(_outcome(function, failed), failed)
 
 
 def _fault(exercise: Exercise, case: Case, function: Callable[..., Any]) -> tuple[Any, str] | None:
@@ -154,7 +167,7 @@ def _fault(exercise: Exercise, case: Case, function: Callable[..., Any]) -> tupl
     except Exception:
         return returned, "The result does not have the type or shape that the exercise asks for."
     if not _same(actual, case.expected, case.tol):
-        return actual, _diagnose(exercise, case, actual)
+        return actual, _diagnose(exercise, case, function)
     for after, before in zip(args, case.args, strict=True):
         arrays = before if isinstance(before, list) else [before]
         if arrays and all(hasattr(a, "shape") for a in arrays) and not _same(after, before, 0):

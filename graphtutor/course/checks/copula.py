@@ -12,7 +12,7 @@ from scipy.special import ndtri
 
 from ..grading import Case, Exercise
 
-# %% ../../../nbs/course/checks/copula.ipynb #ad1eeb65
+# %% ../../../nbs/course/checks/copula.ipynb #5433af17
 def _ranks(X: np.ndarray, ties: str = "average") -> np.ndarray:
     return pd.DataFrame(X).rank(method=ties).to_numpy()
 
@@ -73,6 +73,9 @@ EXERCISES = [
             "That is Spearman's rho itself. Now apply the sine.": lambda X: np.corrcoef(
                 _ranks(X).T
             ),
+            "np.corrcoef correlates rows. Pass rowvar=False.": lambda X: (
+                2 * np.sin(np.pi * np.corrcoef(_ranks(X)) / 6)
+            ),
             "Correlate the ranks, not the values.": lambda X: (
                 2 * np.sin(np.pi * np.corrcoef(X.T) / 6)
             ),
@@ -87,6 +90,7 @@ EXERCISES = [
         cases=[
             # Eigenvalues −0.6, 1.8, 1.8 become 0.3, 1.8, 1.8: a diagonal of 1.3, and −0.5 off it.
             Case((_equicorrelated(-0.8, 3), 0.3), _equicorrelated(-0.5 / 1.3, 3)),
+            Case((_equicorrelated(0.9, 2), 0.5), _equicorrelated(0.7 / 1.2, 2)),
             Case((_equicorrelated(0.4, 2), 0.1), _equicorrelated(0.4, 2)),
         ],
         hints=[

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..grading import Case, Exercise
 
-# %% ../../../nbs/course/checks/gmgm.ipynb #3972a844
+# %% ../../../nbs/course/checks/gmgm.ipynb #d9b47fba
 _TWO = [np.array([1.0, 3]), np.array([1.0, 2])]
 _THREE = [np.array([1.0]), np.array([0.0, 1]), np.array([1.0, 3])]
 # Every slice of this sums to zero, so it has no additive part; its single lines do not.
@@ -41,6 +41,9 @@ EXERCISES = [
             "Sum over the other axes, not over `axis` itself.": lambda v, axis: (
                 1 / np.add.outer(v[0], v[1])
             ).sum(axis=axis),
+            "Take the sum, not the mean.": lambda v, axis: (1 / np.add.outer(*v)).mean(
+                axis=1 - axis
+            ),
             "Take the reciprocal first, and then sum.": lambda v, axis: (
                 1 / np.add.outer(v[0], v[1]).sum(axis=1 - axis)
             ),

@@ -11,7 +11,7 @@ import numpy as np
 from ...core.graph import Graph
 from ..grading import Case, Exercise
 
-# %% ../../../nbs/course/checks/independence.ipynb #5f3edbc5
+# %% ../../../nbs/course/checks/independence.ipynb #00922620
 _GENES = np.array([[1.0, 2, -1], [2, 5, -2], [-1, -2, 2]])
 _WALK = np.minimum.outer(np.arange(1.0, 5), np.arange(1.0, 5))  # four steps of a random walk
 _HOUSE = Graph.from_edges([(0, 1), (1, 2), (1, 3), (2, 4), (3, 4)])
@@ -29,6 +29,7 @@ EXERCISES = [
             Case((_GENES, [1, 2], [0]), np.eye(2)),
             Case((_GENES, [0, 2], [1]), np.array([[0.2, -0.2], [-0.2, 1.2]])),
             Case((_WALK, [1, 3], [0, 2]), np.array([[0.5, 0], [0, 1]])),
+            Case((_GENES, [1], [2]), np.array([[3.0]])),
             Case((_WALK, [1], [0, 2]), np.array([[0.5]])),
         ],
         hints=[
@@ -82,6 +83,7 @@ EXERCISES = [
             Case((_HOUSE, 0, 4, [2, 3]), True),
             Case((_HOUSE, 2, 3, [1]), False),
             Case((_HOUSE, 0, 1, []), False),
+            Case((Graph.from_edges([(k, (k + 1) % 5) for k in range(5)]), 0, 2, [1]), False),
         ],
         hints=[
             "Delete the given nodes. Can you still walk from a to b?",
@@ -91,9 +93,7 @@ EXERCISES = [
             "Two nodes without an edge may still be joined by an open path.": (
                 lambda graph, a, b, given: b not in graph.neighbors(a)
             ),
-            "Either the given nodes were not removed, or the answer is the wrong way round.": (
-                lambda graph, a, b, given: False
-            ),
+            "Remove the given nodes before you look for a path.": lambda graph, a, b, given: False,
         },
     ),
 ]

@@ -10,13 +10,17 @@ import numpy as np
 
 from ..grading import Case, Exercise
 
-# %% ../../../nbs/course/checks/lasso.ipynb #d893fe73
+# %% ../../../nbs/course/checks/lasso.ipynb #9bbbaa05
 def _pair(off: float, diagonal: float = 1.0) -> np.ndarray:
     return np.array([[diagonal, off], [off, diagonal]])
 
 
 def _candidate(s: float, alpha: float, W: np.ndarray, residual: float) -> Case:
     return Case((_pair(s), alpha, np.linalg.inv(W), W), residual)
+
+
+def _off_diagonal(S: np.ndarray, alpha: float, P: np.ndarray, W: np.ndarray) -> float:
+    return np.triu(np.where(P, abs(W - S - alpha * np.sign(P)), abs(W - S) - alpha), 1).max()
 
 
 def _groups(labels: np.ndarray) -> list[list[int]]:
@@ -66,6 +70,9 @@ EXERCISES = [
             _candidate(0.8, 0.3, _pair(0.5), 0.0),
             _candidate(0.8, 0.3, _pair(0.7), 0.2),
             _candidate(-0.8, 0.3, _pair(0.0), 0.5),
+            _candidate(0.8, 0.3, _pair(0.2), 0.3),
+            _candidate(0.8, 0.3, _pair(0.0), 0.5),
+            _candidate(0.2, 0.3, _pair(0.5), 0.6),
             _candidate(0.1, 0.3, _pair(0.0), 0.0),
             _candidate(-0.8, 0.3, _pair(-0.5, 0.9), 0.1),
         ],
@@ -79,11 +86,12 @@ EXERCISES = [
             "The diagonal is not penalised, so its condition has no alpha.": lambda S, a, P, W: (
                 np.where(P != 0, abs(W - S - a * np.sign(P)), abs(W - S) - a).max()
             ),
-            "Look at the sign: on an edge, W − S equals +alpha × sign(Θ).": lambda S, a, P, W: (
-                np.triu(abs(W - S + a * np.sign(P)), 1).max()
+            "Look at the sign: on an edge, W − S equals +alpha × sign(Θ).": lambda S, a, P, W: max(
+                _off_diagonal(S, a, -P, W), abs(np.diag(W - S)).max()
             ),
+            "Check the diagonal too: |W_ii − S_ii|.": _off_diagonal,
             "On an edge the gap must equal ±alpha, not merely stay within it.": lambda S, a, P, W: (
-                np.maximum(abs(W - S) - a, 0).max()
+                max((abs(W - S) - a).max(), abs(np.diag(W - S)).max())
             ),
         },
     ),

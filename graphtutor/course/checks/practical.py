@@ -12,7 +12,7 @@ import numpy as np
 
 from ..grading import Case, Exercise
 
-# %% ../../../nbs/course/checks/practical.ipynb #daeb6fc8
+# %% ../../../nbs/course/checks/practical.ipynb #e0ad289a
 def _edges(*pairs: tuple[int, int]) -> np.ndarray:
     matrix = np.zeros((4, 4), dtype=bool)
     matrix[tuple(np.transpose(pairs))] = True
@@ -104,6 +104,9 @@ EXERCISES = [
             "A large negative score is a strong edge too. Rank by size.": lambda S, budget: _best(
                 np.triu(S, 1), budget
             ),
+            "Write each pair with the smaller number first.": lambda S, budget: _best(
+                np.tril(abs(S), -1), budget
+            ),
             "The diagonal is not an edge.": lambda S, budget: _best(abs(S), budget),
             "Each pair appears twice. Keep only i < j.": lambda S, budget: _best(
                 abs(S - np.diag(np.diag(S))), budget
@@ -171,6 +174,9 @@ EXERCISES = [
         ],
         slips={
             "Each row is listed as its own neighbour.": lambda X, k: _by_distance(X)[:, :k],
+            "Those are the distances. np.argsort gives the positions.": lambda X, k: np.sort(
+                np.linalg.norm(X[:, None] - X, axis=2)
+            )[:, 1 : k + 1],
             "Those are the furthest rows.": lambda X, k: _by_distance(X)[:, -k:],
         },
     ),
