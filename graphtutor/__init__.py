@@ -9,7 +9,7 @@ __all__ = []
 import importlib
 from typing import Any
 
-# %% ../nbs/api.ipynb #b62dc61e
+# %% ../nbs/api.ipynb #b01b30f1
 _PUBLIC = {
     # Core
     "core.datasets": "Dataset load_pbmc load_sachs",
@@ -31,6 +31,12 @@ _PUBLIC = {
     # Multi-axis models
     "multiaxis.estimator": "GmGM",
     "multiaxis.selection": "strongest_edges",
+    # Bayesian networks
+    "bayesnet.equivalence": "cpdag d_separated",
+    "bayesnet.estimators": "HillClimb OrderSearch score_dag",
+    "bayesnet.network": "BayesianNetwork load_network random_network",
+    "bayesnet.pc": "PC",
+    "bayesnet.proxy": "ProxySearch",
     # The course
     "course.exercises": "check hint solution",
 }
