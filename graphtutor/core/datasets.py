@@ -5,18 +5,20 @@
 # %% auto #0
 __all__ = ['DATA', 'Dataset', 'load_pbmc', 'load_sachs']
 
-# %% ../../nbs/core/datasets.ipynb #35a0276d
+# %% ../../nbs/core/datasets.ipynb #f75cd904
 import gzip
 import re
 from dataclasses import dataclass, field
 from importlib.resources import files
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from .graph import Graph
 from scipy import sparse
 
-# %% ../../nbs/core/datasets.ipynb #c2d67781
+from .graph import Graph
+
+# %% ../../nbs/core/datasets.ipynb #1cf04b53
 DATA = files("graphtutor") / "data"
 
 
@@ -26,8 +28,9 @@ class Dataset:
 
     Attributes
     ----------
-    data : DataFrame
-        One row per sample and one column per variable.
+    data : DataFrame, dict of DataFrames, or xarray.DataArray
+        One row per sample and one column per variable; or several such tables with the same
+        rows; or a tensor whose first axis is the samples.
     labels : DataFrame
         Annotations of the rows, with the same index.
     truth : Graph or None
@@ -37,7 +40,7 @@ class Dataset:
     """
 
     credit: str
-    data: pd.DataFrame = field(repr=False)
+    data: Any = field(repr=False)
     labels: pd.DataFrame = field(repr=False)
     truth: Graph | None = field(default=None, repr=False)
     raw: sparse.csr_array | None = field(default=None, repr=False)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['expected_eigenvalues', 'shrink', 'remove_additive_mean', 'GmGMFit', 'fit_gmgm']
 
-# %% ../../nbs/multiaxis/05_gmgm.ipynb #52433c2e
+# %% ../../nbs/multiaxis/05_gmgm.ipynb #9a266696
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -19,6 +19,7 @@ from graphtutor.multiaxis.spectra import (
     balance_diagonals,
     fill_unobserved,
     gram_spectra,
+    require_signal,
 )
 
 # %% ../../nbs/multiaxis/05_gmgm.ipynb #f9d15f0c
@@ -41,7 +42,7 @@ def remove_additive_mean(X: np.ndarray) -> np.ndarray:
         residual -= residual.mean(axis=others, keepdims=True)
     return residual
 
-# %% ../../nbs/multiaxis/05_gmgm.ipynb #c4919821
+# %% ../../nbs/multiaxis/05_gmgm.ipynb #7cbbb45e
 class GmGMFit(NamedTuple):
     """Each axis's factor and shrinkage, the solver's largest relative error, and its steps."""
 
@@ -61,9 +62,7 @@ def fit_gmgm(
 ) -> GmGMFit:
     """Fit a Kronecker-sum normal to one finite array. `GmGM` adds checks, labels and graphs."""
     residual = remove_additive_mean(X) if remove_mean else X
-    if np.vdot(residual, residual) <= 1e-28 * np.vdot(X, X):
-        raise ValueError("the data are only row and column offsets, which leaves nothing to fit")
-
+    require_signal(np.vdot(residual, residual), 1e-28 * np.vdot(X, X))
     grams = gram_spectra(residual, centred=remove_mean)
     rhos = [
         automatic_shrinkage(gram, X.size // d) if shrinkage is None else shrinkage
