@@ -116,7 +116,7 @@ def _axis_names(X: Any, ndim: int, key: Hashable, alone: bool) -> tuple[Hashable
         return ("rows", "columns") if ndim == 2 else tuple(range(ndim))
     return ("rows", key) if ndim == 2 else ("rows", *(f"{key}_{k}" for k in range(1, ndim)))
 
-# %% ../../nbs/multiaxis/data.ipynb #0029a066
+# %% ../../nbs/multiaxis/data.ipynb #0f428e10
 def _order(
     axis: Hashable, labels: list[Hashable], wanted: list[Hashable], name: Hashable, first: Hashable
 ) -> list[int]:
@@ -138,7 +138,10 @@ def _order(
 def _taken(values: Values, order: list[int], axis: int) -> Values:
     if isinstance(values, np.ndarray):
         return values.take(order, axis)
-    # Sparse tables share only their rows.
+    if axis:
+        return SparseTable(
+            values.matrix[:, order], values.row_offsets, values.column_offsets[order]
+        )
     return SparseTable(values.matrix[order], values.row_offsets[order], values.column_offsets)
 
 
