@@ -137,7 +137,10 @@ def automatic_shrinkage(gram: Spectrum, slice_size: float) -> float:
     noise = (d + 1) / slice_size
     signal = max(gram.counts @ (gram.values / gram.mean) ** 2 / d - 1 - noise, 0)
     unequal = max(np.var(gram.diagonal / gram.mean) - 2 / slice_size, 0)
-    return float(noise / max(signal / 3 + 4 * unequal, noise / 30))
+    for_sparse = noise / max(signal / 3 + 4 * unequal, noise / 30)
+    dominance = gram.values.max() / gram.mean / (1 + np.sqrt(noise)) ** 2
+    for_clusters = min(3 * noise * (dominance - 5), d / 20, 30)
+    return float(max(for_sparse, for_clusters))
 
 # %% ../../nbs/multiaxis/spectra.ipynb #c30eefe9
 def fill_unobserved(factor: Spectrum) -> Spectrum:
