@@ -11,16 +11,16 @@ from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
-from .partners import select_low_rank
 
 from ..core.graph import Graph
 from ..core.inputs import check_choice, check_number, warn_unconverged
 from .base import MultiAxisEstimator
 from .data import read_modalities
 from .modalities import fit_modalities
+from .partners import select_low_rank
 from .selection import EdgeRule
 
-# %% ../../nbs/multiaxis/estimator.ipynb #d397a25f
+# %% ../../nbs/multiaxis/estimator.ipynb #6323bbc6
 class GmGM(MultiAxisEstimator):
     """One graph for each axis of one or several tensors, under the Kronecker-sum normal.
 
@@ -65,7 +65,7 @@ class GmGM(MultiAxisEstimator):
         correlation, which shrinkage makes smaller than the truth.
     shrinkage_ : dict of float
     recall_ : dict of float
-        The share of the exact partners that the search found, for 400 sampled nodes; 1 where
+        The share of the exact partners that the search found, for 1,000 sampled nodes; 1 where
         the search was exact.
     converged_ : bool
     n_iter_ : int

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['EXACT_UP_TO', 'Job', 'Points', 'strongest_partners', 'select_low_rank']
 
-# %% ../../nbs/multiaxis/partners.ipynb #603cb5da
+# %% ../../nbs/multiaxis/partners.ipynb #6eb3e5e7
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from ..core.inputs import require_memory
+from .million import partner_recall
 from .selection import EdgeRule, as_adjacency, distinct_pairs
 from .spectra import Spectrum
 from .workers import in_threads, progress_bar
@@ -89,8 +90,8 @@ class Points(NamedTuple):
 def _parts(n: int, size: int) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, n, size))
 
-# %% ../../nbs/multiaxis/partners.ipynb #8767912b
-EXACT_UP_TO, _SAMPLE, _TARGET, _SLACK = 30_000, 400, 0.98, 0.3
+# %% ../../nbs/multiaxis/partners.ipynb #8e925528
+EXACT_UP_TO, _SAMPLE, _TARGET, _SLACK = 30_000, 1000, 0.98, 0.3
 Job = tuple[np.ndarray, np.ndarray]
 
 
@@ -101,45 +102,51 @@ def _shortlists(points: Points, k: int, sample: np.ndarray) -> Iterator[list[Job
     (d, r), x = points.x.shape, points.x
     lengths = np.linalg.norm(x, axis=1)
     directions = x * points.signs / np.maximum(lengths, 1e-30)[:, None]
-    n_groups = max(1, min(d // 40, round(d**0.5)))
-    means = faiss.Kmeans(r, n_groups, niter=10, spherical=True, max_points_per_centroid=64)
+    n_groups = max(1, min(d // 40, round(2 * d**0.5)))
+    means = faiss.Kmeans(r, n_groups, niter=10, spherical=True, max_points_per_centroid=40)
     means.cp.min_points_per_centroid = 1
     means.train(directions)
     group = means.index.search(directions, 1)[1][:, 0]
     del directions
 
-    def promise(centre: np.ndarray, nodes: np.ndarray | slice) -> np.ndarray:
+    def promise(centre: np.ndarray, nodes: np.ndarray) -> np.ndarray:
         along = x[nodes] @ centre
         return (np.abs(along) if points.flip else along) + _SLACK * lengths[nodes]
 
-    others = slice(None, None, max(1, d // 20_000))
-    places = []
-    for node, partners, scores in zip(sample, *points.best(sample, np.arange(d), k), strict=True):
+    true, scores = points.best(sample, np.arange(d), k)
+    if not scores.any():
+        return
+    eligible = np.flatnonzero(lengths >= np.quantile(lengths[true[scores != 0]], 0.004))
+    others, places = eligible[:: max(1, len(eligible) // 10_000)], []
+    for node, partners, real in zip(sample, true, scores != 0, strict=True):
         centre = means.centroids[group[node]]
         rivals = np.sort(promise(centre, others))
-        places.append(
-            1 - np.searchsorted(rivals, promise(centre, partners[scores != 0])) / len(rivals)
-        )
-    share = np.quantile(np.concatenate([[0.0], *places]), _TARGET)
-    if (length := max(int(share * d), 8 * k, 256)) > d / 2:
+        places.append(1 - np.searchsorted(rivals, promise(centre, partners[real])) / len(rivals))
+    share = np.quantile(np.concatenate(places), _TARGET)
+    if (length := min(max(int(share * len(eligible)), 8 * k, 256), len(eligible))) > d / 2:
         return
 
     # Ranking by magnitude lets each point stand for its mirror image too.
-    keys = np.empty((2 if points.flip else 1, d, r + 1), np.float32)
-    keys[0, :, :r], keys[:, :, r] = x, lengths
-    np.negative(x, out=keys[1:, :, :r])
+    sides = np.float32([1, -1] if points.flip else [1])
+    keys = np.vstack([np.column_stack([side * x[eligible], lengths[eligible]]) for side in sides])
     centres = np.column_stack([means.centroids, np.full(n_groups, _SLACK, np.float32)])
     members = np.split(
         np.argsort(group, kind="stable"), np.cumsum(np.bincount(group, None, n_groups))
     )
     for part in _parts(n_groups, max(32, min(256, 10_000_000 // length))):
-        found = faiss.knn(
-            centres[part], keys.reshape(-1, r + 1), length, faiss.METRIC_INNER_PRODUCT
+        # For so few queries faiss would avoid matrix products, and be three times slower.
+        usual, faiss.cvar.distance_compute_blas_threshold = (
+            faiss.cvar.distance_compute_blas_threshold,
+            1,
         )
-        yield [
-            (nodes, np.unique(best % d))
-            for nodes, best in zip(members[part], found[1], strict=False)
-        ]
+        try:
+            found = faiss.knn(centres[part], keys, length, faiss.METRIC_INNER_PRODUCT)[1]
+        finally:
+            faiss.cvar.distance_compute_blas_threshold = usual
+        lists = (
+            eligible[np.bincount(best % len(eligible), None, len(eligible)) > 0] for best in found
+        )
+        yield list(zip(members[part], lists, strict=False))
 
 
 def strongest_partners(
@@ -172,16 +179,16 @@ def strongest_partners(
                 run(jobs[part])
             return partners, scores, 1.0
     true, true_scores = points.best(testing, everyone, k)
-    found = (true[:, :, None] == partners[testing][:, None]).any(axis=2) | (true_scores == 0)
-    return partners, scores, float(found.mean())
+    true = np.where(true_scores == 0, partners[testing], true)  # an empty place is not a miss
+    return partners, scores, partner_recall(true, partners[testing])
 
-# %% ../../nbs/multiaxis/partners.ipynb #f3bf4015
+# %% ../../nbs/multiaxis/partners.ipynb #ef33f58a
 def select_low_rank(
     scores: Spectrum, rule: EdgeRule, *, search: str = "auto", progress: bool | None = False
 ) -> tuple[sparse.coo_array, float]:
     """What `rule.select` keeps of a low-rank matrix, and the measured recall of the search.
 
-    Where the search is approximate, degree weights are estimated from 4,000 nodes.
+    Where the search is approximate, degree weights are estimated from about 16,000 nodes.
     """
     d, r = scores.vectors.shape
     weights = np.append(scores.values[:r] - scores.values[-1], scores.offset)
@@ -194,9 +201,9 @@ def select_low_rank(
 
     damping = np.ones(d)
     if rule.degree_weighted:
-        strength = points.strengths(
-            np.random.default_rng(0).permutation(d)[: d if d <= limit else 4000]
-        )
+        by_length = np.argsort(np.einsum("ij,ij->i", x, x))
+        step = 1 if d <= limit else max(1, d // 16_000)
+        strength = points.strengths(by_length[step // 2 :: step])
         damping = 1 / np.sqrt(np.where(strength > 0, strength, 1))
         x *= damping[:, None].astype(np.float32)
 

@@ -5,12 +5,11 @@
 # %% auto #0
 __all__ = ['Values', 'Labels', 'transformed']
 
-# %% ../../nbs/multiaxis/transforms.ipynb #60297b77
+# %% ../../nbs/multiaxis/transforms.ipynb #aa24dc42
 from collections.abc import Hashable
 from dataclasses import replace
 
 import numpy as np
-from .sparse_table import SparseTable
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
@@ -23,8 +22,10 @@ from graphtutor.core.inputs import (
     standardize,
 )
 from ..gaussian.copula import normal_scores
+from .sharing import centred_log_ratio
+from .sparse_table import SparseTable
 
-# %% ../../nbs/multiaxis/transforms.ipynb #6de74e03
+# %% ../../nbs/multiaxis/transforms.ipynb #5541a6b1
 Values = np.ndarray | SparseTable
 Labels = tuple[list[Hashable], ...]
 
@@ -64,10 +65,7 @@ def _logged(values: Values, labels: Labels, transform: str) -> Values:
             f'is {lowest:g}; use transform="normal_scores"'
         )
     if isinstance(values, np.ndarray):
-        logs = np.log1p(values)
-        if transform == "clr":
-            logs -= logs.mean(axis=tuple(range(1, logs.ndim)), keepdims=True)
-        return logs
+        return centred_log_ratio(values) if transform == "clr" else np.log1p(values)
     table = SparseTable.of(values.with_entries(np.log1p(values.matrix.data)))
     if transform == "clr":
         return replace(table, row_offsets=-table.matrix.sum(axis=1) / table.shape[1])
