@@ -31,13 +31,15 @@ from .kronecker_lasso import Estimate, Problem, proximal_steps
 from .kronecker_newton import alternating_steps, newton_steps
 from .spectra import Spectrum, balance_diagonals
 
-# %% ../../nbs/multiaxis/lasso_estimator.ipynb #55c83ad7
+# %% ../../nbs/multiaxis/lasso_estimator.ipynb #24d62d1a
 def _automatic_steps(start: Estimate) -> Iterator[Estimate]:
-    for now in islice(newton_steps(start), 25):
-        yield now
-        if now.lowest**-2 > 10 * max(now.problem.sizes):
-            break
-    yield from admm_steps(now)
+    steps = admm_steps(start)
+    yield (now := next(steps))
+    if now.lowest**-2 < 20 * max(now.problem.sizes):
+        for finish in islice(newton_steps(now), 10):
+            yield finish
+        steps = admm_steps(finish)
+    yield from steps
 
 
 SOLVERS = {
@@ -73,7 +75,7 @@ def _gram(X: np.ndarray, axis: int, ranks: str | None, labels: list[Hashable]) -
         return gram_matrix(X, axis)
     return slices.shape[1] * skeptic(slices.T, method=ranks)
 
-# %% ../../nbs/multiaxis/lasso_estimator.ipynb #e90d54fc
+# %% ../../nbs/multiaxis/lasso_estimator.ipynb #63e46bba
 class KroneckerLasso(MultiAxisEstimator):
     """A sparse graph for each axis, from the ℓ1-penalised Kronecker-sum likelihood.
 
@@ -89,7 +91,7 @@ class KroneckerLasso(MultiAxisEstimator):
         that loud nodes do not attract chance edges.
     solver : {"auto", "newton", "alternating", "proximal", "admm"}
         All reach the same optimum. The middle three are in the manner of EiGLasso, scBiGLasso
-        and TeraLasso. "auto" is Newton, followed by ADMM if the problem is stiff.
+        and TeraLasso. "auto" starts with ADMM, and finishes with Newton where it can.
     shrinkage : float
         As for `GmGM`, whose fit this is when alpha is 0 and no mean is removed.
     nonparanormal : {False, True, "spearman", "kendall"}
