@@ -1,7 +1,9 @@
 """Several modalities: containers, alignment, scale, transforms, priors and scanpy."""
 
+import os
 import pickle
-import warnings
+import subprocess
+import sys
 from functools import reduce
 
 import anndata
@@ -14,7 +16,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse, stats
 from sklearn.base import clone
-from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics import homogeneity_score
+from sklearn.neighbors import KNeighborsClassifier
 
 import graphtutor as gt
 from graphtutor.multiaxis.data import read_modalities
@@ -22,7 +25,7 @@ from graphtutor.multiaxis.eigenvalues import Term, solve_eigenvalues
 from graphtutor.multiaxis.kronecker import gram_matrix
 from graphtutor.multiaxis.sharing import ring_order, shared_expectation
 
-pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning:mudata")
+pytestmark = pytest.mark.filterwarnings("ignore:::mudata")
 seeds = st.integers(0, 10_000)
 SIZES = {"a": 4, "b": 6, "c": 3, "d": 5}
 
@@ -283,30 +286,37 @@ def test_shuffled_video_is_put_back_in_order():
     assert set(np.diff(times[ring_order(graph.adjacency.toarray())]) % 72) in ({1}, {71})
 
 
-def test_scanpy_clusters_and_embeds_the_written_graphs(tmp_path):
-    import scanpy as sc
-    from sklearn.neighbors import KNeighborsClassifier
+SCANPY = """
+import scanpy as sc
+cells = sc.read_h5ad("cells.h5ad")
+genes = cells.T.copy()
+for data in (cells, genes):
+    sc.tl.leiden(data, neighbors_key="graphtutor", flavor="igraph", n_iterations=2)
+sc.tl.umap(cells, neighbors_key="graphtutor", maxiter=40)
+found = cells.obs.assign(x=cells.obsm["X_umap"][:, 0], y=cells.obsm["X_umap"][:, 1])
+found.to_csv("cells.csv")
+genes.obs.to_csv("genes.csv")
+"""
 
-    pbmc = gt.load_pbmc()
-    adata = anndata.AnnData(sparse.csr_matrix(pbmc.raw), pbmc.labels.astype(str))
-    model = gt.GmGM(10, rank=20, rank_by="positive").fit(adata)
+
+def test_scanpy_clusters_and_embeds_the_written_graphs(tmp_path):
+    counts, types = gt.simulate_cells(200, 150, density=0.4, n_types=4)
+    adata = anndata.AnnData(sparse.csr_matrix(counts))
+    model = gt.GmGM(8, rank=10, rank_by={"columns": "positive"}, transform="log").fit(adata)
     model.annotate(adata)
-    with anndata.settings.override(allow_write_nullable_strings=True):
-        adata.write_h5ad(tmp_path / "cells.h5ad")
-    adata, types = anndata.read_h5ad(tmp_path / "cells.h5ad"), pbmc.labels["cell_type"]
     assert (adata.obsp["graphtutor"] != model.graphs_["rows"].adjacency).nnz == 0
     assert (adata.varp["graphtutor"] != model.graphs_["columns"].adjacency).nnz == 0
-    with warnings.catch_warnings(action="ignore"):
-        sc.tl.leiden(adata, neighbors_key="graphtutor", flavor="igraph", n_iterations=2)
-        sc.tl.umap(adata, neighbors_key="graphtutor", maxiter=100)
-        genes = adata.T.copy()
-        sc.tl.leiden(genes, neighbors_key="graphtutor", flavor="igraph", n_iterations=2)
-    assert adjusted_rand_score(types, adata.obs["leiden"]) > 0.4
-    layout = adata.obsm["X_umap"]
-    assert (
-        KNeighborsClassifier().fit(layout[::2], types[::2]).score(layout[1::2], types[1::2]) > 0.7
-    )
-    assert 2 < genes.obs["leiden"].nunique() < 100
+    with anndata.settings.override(allow_write_nullable_strings=True):
+        adata.write_h5ad(tmp_path / "cells.h5ad")
+    # Compiling UMAP takes a minute, far longer than running it uncompiled on so few cells.
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    subprocess.run([sys.executable, "-c", SCANPY], cwd=tmp_path, env=environment, check=True)
+    cells, genes = (pd.read_csv(tmp_path / f"{name}.csv") for name in ("cells", "genes"))
+    assert homogeneity_score(types, cells["leiden"]) > 0.8 and cells["leiden"].nunique() < 10
+    layout = cells[["x", "y"]].to_numpy()
+    guess = KNeighborsClassifier().fit(layout[::2], types[::2])
+    assert guess.score(layout[1::2], types[1::2]) > 0.85
+    assert 2 < genes["leiden"].nunique() < 30
 
 
 def test_annotate_follows_labels_and_writes_nothing_on_an_error(tables):

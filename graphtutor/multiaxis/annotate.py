@@ -15,7 +15,7 @@ from scipy import sparse
 
 from ..core.graph import Graph
 
-# %% ../../nbs/multiaxis/annotate.ipynb #6d15070b
+# %% ../../nbs/multiaxis/annotate.ipynb #da39e740
 def _in_order(graph: Graph, names: pd.Index) -> sparse.csr_array:
     """The adjacency matrix in the order of `names`; a fit to a bare array goes by position."""
     if graph.nodes == names.tolist() or graph.nodes == list(range(len(names))):
@@ -57,4 +57,6 @@ def write_graphs(graphs: Mapping[Hashable, Graph], data: Any, *, key: str) -> No
     for slot, name, adjacency in pending:
         _store(slot, name, adjacency)
     degree = max(2, round(neighbours.nnz / neighbours.shape[0]))
-    data.uns[key] = _neighbour_keys(key) | {"params": {"method": "umap", "n_neighbors": degree}}
+    # Without `use_rep`, scanpy's UMAP would first run a PCA that it does not need.
+    params = {"method": "umap", "n_neighbors": degree, "use_rep": "X"}
+    data.uns[key] = _neighbour_keys(key) | {"params": params}

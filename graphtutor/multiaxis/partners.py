@@ -90,7 +90,7 @@ class Points(NamedTuple):
 def _parts(n: int, size: int) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, n, size))
 
-# %% ../../nbs/multiaxis/partners.ipynb #8e925528
+# %% ../../nbs/multiaxis/partners.ipynb #4cac60d4
 EXACT_UP_TO, _SAMPLE, _TARGET, _SLACK = 30_000, 1000, 0.98, 0.3
 Job = tuple[np.ndarray, np.ndarray]
 
@@ -107,6 +107,7 @@ def _shortlists(points: Points, k: int, sample: np.ndarray) -> Iterator[list[Job
     means.cp.min_points_per_centroid = 1
     means.train(directions)
     group = means.index.search(directions, 1)[1][:, 0]
+    centroids = np.asarray(means.centroids)
     del directions
 
     def promise(centre: np.ndarray, nodes: np.ndarray) -> np.ndarray:
@@ -119,7 +120,7 @@ def _shortlists(points: Points, k: int, sample: np.ndarray) -> Iterator[list[Job
     eligible = np.flatnonzero(lengths >= np.quantile(lengths[true[scores != 0]], 0.004))
     others, places = eligible[:: max(1, len(eligible) // 10_000)], []
     for node, partners, real in zip(sample, true, scores != 0, strict=True):
-        centre = means.centroids[group[node]]
+        centre = centroids[group[node]]
         rivals = np.sort(promise(centre, others))
         places.append(1 - np.searchsorted(rivals, promise(centre, partners[real])) / len(rivals))
     share = np.quantile(np.concatenate(places), _TARGET)
@@ -127,9 +128,9 @@ def _shortlists(points: Points, k: int, sample: np.ndarray) -> Iterator[list[Job
         return
 
     # Ranking by magnitude lets each point stand for its mirror image too.
-    sides = np.float32([1, -1] if points.flip else [1])
+    sides = [1, -1] if points.flip else [1]
     keys = np.vstack([np.column_stack([side * x[eligible], lengths[eligible]]) for side in sides])
-    centres = np.column_stack([means.centroids, np.full(n_groups, _SLACK, np.float32)])
+    centres = np.column_stack([centroids, np.full(n_groups, _SLACK, np.float32)])
     members = np.split(
         np.argsort(group, kind="stable"), np.cumsum(np.bincount(group, None, n_groups))
     )

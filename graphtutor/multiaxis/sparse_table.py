@@ -19,27 +19,27 @@ from scipy import sparse
 from ..core.inputs import list_names, numeric_tensor
 from .workers import in_threads
 
-# %% ../../nbs/multiaxis/sparse_table.ipynb #2e01f618
+# %% ../../nbs/multiaxis/sparse_table.ipynb #4a5799f2
 Array = np.ndarray
 WIDTH = 8
 
 
 @numba.njit(cache=True)
-def _column_summary(indices: np.ndarray, data: np.ndarray, n: int, p: int) -> np.ndarray:
-    """The minimum, maximum, mean and variance of each column, zeros included."""
-    low, high = np.full(p, np.inf), np.full(p, -np.inf)
-    mean, squares, zeros = np.zeros(p), np.zeros(p), np.full(p, n)
+def _summarise(indices: Array, data: Array, n: int, summary: Array) -> None:
+    """Turn four rows of zeros into each column's minimum, maximum, mean and variance."""
+    low, high, mean, variance = summary[0], summary[1], summary[2], summary[3]
+    stored = np.zeros(len(mean))
     for at in range(len(data)):
         j, x = indices[at], data[at]
-        low[j], high[j] = min(low[j], x), max(high[j], x)
-        mean[j] += x
-        zeros[j] -= 1
-    mean /= n
+        low[j], high[j] = (min(low[j], x), max(high[j], x)) if stored[j] else (x, x)
+        mean[j] += x / n
+        stored[j] += 1
     for at in range(len(data)):
-        squares[indices[at]] += (data[at] - mean[indices[at]]) ** 2
-    low = np.where(zeros > 0, np.minimum(low, 0), low)
-    high = np.where(zeros > 0, np.maximum(high, 0), high)
-    return np.stack((low, high, mean, (squares + zeros * mean**2) / n))
+        variance[indices[at]] += (data[at] - mean[indices[at]]) ** 2 / n
+    for j in range(len(mean)):
+        if stored[j] < n:
+            low[j], high[j] = min(low[j], 0.0), max(high[j], 0.0)
+            variance[j] += (1 - stored[j] / n) * mean[j] ** 2
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
@@ -48,7 +48,11 @@ def _product(
 ) -> Array:
     """X[start:stop] · B."""
     result = np.empty((stop - start, WIDTH))
-    total, constant = B.sum(axis=0), (B * b.reshape(-1, 1)).sum(axis=0)
+    total, constant = np.zeros(WIDTH), np.zeros(WIDTH)
+    for j in range(len(b)):
+        for k in range(WIDTH):
+            total[k] += B[j, k]
+            constant[k] += b[j] * B[j, k]
     for i in range(start, stop):
         s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = 0.0
         for at in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
@@ -69,15 +73,18 @@ def _transposed_product(
     for i in range(start, stop):
         row = B[i, 0], B[i, 1], B[i, 2], B[i, 3], B[i, 4], B[i, 5], B[i, 6], B[i, 7]
         for at in range(np.uint64(indptr[i]), np.uint64(indptr[i + 1])):
-            x, j = data[at], np.uint32(indices[at])
+            x, column = data[at], np.uint32(indices[at])
             for k in range(WIDTH):
-                result[j, k] += x * row[k]
+                result[column, k] += x * row[k]
         for k in range(WIDTH):
             total[k] += row[k]
             constant[k] += a[i] * row[k]
-    return result + b.reshape(-1, 1) * total + constant
+    for j in range(len(b)):
+        for k in range(WIDTH):
+            result[j, k] += b[j] * total[k] + constant[k]
+    return result
 
-# %% ../../nbs/multiaxis/sparse_table.ipynb #c55f46ec
+# %% ../../nbs/multiaxis/sparse_table.ipynb #39334cb2
 @dataclass(frozen=True, eq=False)
 class SparseTable:
     """The (n, p) table `matrix + row_offsets[:, None] + column_offsets`, never made dense."""
@@ -103,7 +110,9 @@ class SparseTable:
     @cached_property
     def summary(self) -> np.ndarray:
         """The minimum, maximum, mean and variance of the columns of `matrix`, shape (4, p)."""
-        return _column_summary(self.matrix.indices, self.matrix.data, *self.shape)
+        summary = np.zeros((4, self.shape[1]))
+        _summarise(self.matrix.indices, self.matrix.data, self.shape[0], summary)
+        return summary
 
     def with_entries(self, entries: np.ndarray) -> sparse.csr_array:
         """`matrix` with other numbers in the same places."""

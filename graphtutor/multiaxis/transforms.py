@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['Values', 'Labels', 'transformed']
 
-# %% ../../nbs/multiaxis/transforms.ipynb #aa24dc42
+# %% ../../nbs/multiaxis/transforms.ipynb #f20218cd
 from collections.abc import Hashable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
@@ -25,7 +26,7 @@ from ..gaussian.copula import normal_scores
 from .sharing import centred_log_ratio
 from .sparse_table import SparseTable
 
-# %% ../../nbs/multiaxis/transforms.ipynb #5541a6b1
+# %% ../../nbs/multiaxis/transforms.ipynb #23621d0b
 Values = np.ndarray | SparseTable
 Labels = tuple[list[Hashable], ...]
 
@@ -56,7 +57,7 @@ def _rescaled_columns(values: Values, transform: str) -> Values:
 
 
 def _logged(values: Values, labels: Labels, transform: str) -> Values:
-    entries = values if isinstance(values, np.ndarray) else values.matrix
+    entries: Any = values if isinstance(values, np.ndarray) else values.matrix
     if (lowest := (entries if entries is values else entries.data).min()) < 0:
         where = zip(labels, np.unravel_index(entries.argmin(), values.shape), strict=True)
         raise ValueError(
