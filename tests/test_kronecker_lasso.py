@@ -174,7 +174,7 @@ def test_recovers_a_chain_and_finds_little_in_noise():
     found = gt.KroneckerLasso().fit(simulate((300, 30))[1]).graphs_["columns"]
     precision, recall, _ = gt.precision_recall(gt.chain_graph(30), found)
     assert precision > 0.7 and recall > 0.9
-    assert (found.edges.weight.head(20) > 0).all()
+    assert found.adjacency.diagonal(1).min() >= 0  # the true partial correlations are positive
     noise = gt.KroneckerLasso().fit(np.random.default_rng(0).normal(size=(80, 60)))
     assert sum(graph.n_edges for graph in noise.graphs_.values()) < 30
 
