@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from .annotate import write_graphs
-from .data import MultiAxisData
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.graph import Graph
 from ..core.inputs import check_choice, require_memory
 from ..gaussian.independence import partial_correlation
+from .annotate import write_graphs
+from .data import MultiAxisData
 
 # %% ../../nbs/multiaxis/base.ipynb #e3152fd7
 class MultiAxisEstimator(BaseEstimator):

@@ -5,20 +5,22 @@
 # %% auto #0
 __all__ = ['fit_modalities']
 
-# %% ../../nbs/multiaxis/modalities.ipynb #28d42df1
+# %% ../../nbs/multiaxis/modalities.ipynb #6141853b
 from collections.abc import Hashable, Mapping
 from typing import Any
 
-from .low_rank import truncated_spectra
-from .priors import imagined_slices
+import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ..core.inputs import check_choice
 from .data import MultiAxisData, residual, sum_of_squares
 from .eigenvalues import Term, slice_sizes
 from .gmgm import GmGMFit, fit_factors, remove_additive_mean
+from .low_rank import truncated_spectra
+from .priors import imagined_slices
 from .spectra import Spectrum, add_spectra, decompose, gram_spectra
 
-# %% ../../nbs/multiaxis/modalities.ipynb #571c4e67
+# %% ../../nbs/multiaxis/modalities.ipynb #f1808c4a
 def fit_modalities(
     data: MultiAxisData,
     *,
@@ -60,9 +62,12 @@ def fit_modalities(
             for axis, spectrum in zip(axes, gram_spectra(X, centred=remove_mean), strict=True):
                 parts[axis].append(spectrum)
     else:
-        spectra = truncated_spectra(
-            tensors, structure, rank, centred=remove_mean, progress=progress
-        )
+        # Sparse products have their own threads, which idle BLAS threads would compete with.
+        dense = all(isinstance(X, np.ndarray) for X in tensors)
+        with threadpool_limits(None if dense else 1, "blas"):
+            spectra = truncated_spectra(
+                tensors, structure, rank, centred=remove_mean, progress=progress
+            )
         for part, spectrum in zip(parts, spectra, strict=True):
             part.append(spectrum)
     grams = [add_spectra(part) for part in parts]

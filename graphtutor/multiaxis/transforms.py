@@ -26,7 +26,7 @@ from ..gaussian.copula import normal_scores
 from .sharing import centred_log_ratio
 from .sparse_table import SparseTable
 
-# %% ../../nbs/multiaxis/transforms.ipynb #23621d0b
+# %% ../../nbs/multiaxis/transforms.ipynb #f1844dfd
 Values = np.ndarray | SparseTable
 Labels = tuple[list[Hashable], ...]
 
@@ -58,7 +58,7 @@ def _rescaled_columns(values: Values, transform: str) -> Values:
 
 def _logged(values: Values, labels: Labels, transform: str) -> Values:
     entries: Any = values if isinstance(values, np.ndarray) else values.matrix
-    if (lowest := (entries if entries is values else entries.data).min()) < 0:
+    if (lowest := (entries if isinstance(entries, np.ndarray) else entries.data).min()) < 0:
         where = zip(labels, np.unravel_index(entries.argmin(), values.shape), strict=True)
         raise ValueError(
             f'transform="{transform}" is for counts, but the entry at '
