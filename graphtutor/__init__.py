@@ -9,10 +9,11 @@ __all__ = []
 import importlib
 from typing import Any
 
-# %% ../nbs/api.ipynb #b01b30f1
+# %% ../nbs/api.ipynb #8a9b31cb
 _PUBLIC = {
     # Core
-    "core.datasets": "Dataset load_pbmc load_sachs",
+    "core.datasets": "Dataset load_nutrimouse load_pbmc load_sachs load_serology",
+    "core.downloads": "fetch_cell_cycle fetch_infant_gut",
     "core.graph": "Graph",
     "core.metrics": (
         "assortativity average_precision communities precision_recall precision_recall_curve "
@@ -30,7 +31,13 @@ _PUBLIC = {
     "gaussian.lasso": "graphical_lasso graphical_lasso_path",
     # Multi-axis models
     "multiaxis.estimator": "GmGM",
+    "multiaxis.lasso_estimator": "KroneckerLasso",
+    "multiaxis.noncentral_estimator": "Noncentral",
+    "multiaxis.priors": "GraphPrior WishartPrior",
     "multiaxis.selection": "strongest_edges",
+    "multiaxis.strong_estimator": "StrongProduct",
+    "multiaxis.strong_product": "sample_strong_product",
+    "multiaxis.synthetic": "rotating_video simulate_cells",
     # Bayesian networks
     "bayesnet.equivalence": "cpdag d_separated",
     "bayesnet.estimators": "HillClimb OrderSearch score_dag",

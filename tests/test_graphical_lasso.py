@@ -212,3 +212,12 @@ def test_almost_collinear_columns_are_not_called_independent(n, p, noise):
 def test_wide_factor_data_give_a_definite_optimum(nonparanormal):
     model = gt.GraphicalLasso(0.01, nonparanormal=nonparanormal).fit(factor_data(20, 40, 2, 0.01))
     assert model.converged_ and np.linalg.eigvalsh(model.precision_)[0] > 0
+
+
+def test_a_total_is_refused_but_a_removed_component_is_not():
+    X = factor_data(200, 30, 2, 1) * np.arange(1, 31)
+    for extra in (X.sum(axis=1), X.mean(axis=1), 2 * X[:, 0] - 3 * X[:, 1] + X[:, 2]):
+        with pytest.raises(ValueError, match="linearly dependent"):
+            gt.GraphicalLasso(0.2).fit(np.column_stack([X, extra]))
+    first = np.linalg.svd(X)[2][:2]
+    assert gt.GraphicalLasso(0.2).fit(X - X @ first.T @ first).converged_

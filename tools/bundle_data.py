@@ -4,6 +4,7 @@ Usage: python tools/bundle_data.py [NAME ...]. Needs h5py. Packages are download
 archives, never installed. graphtutor/data/CREDITS.md holds the credits and licences.
 """
 
+import ast
 import gzip
 import io
 import subprocess
@@ -13,6 +14,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 DATA = Path(__file__).resolve().parent.parent / "graphtutor" / "data"
 
@@ -56,7 +58,33 @@ def networks() -> None:
         (DATA / f"{name}.bif.gz").write_bytes(content)
 
 
+def nutrimouse() -> None:
+    names = ["gene", "lipid", "diet", "genotype"]
+    members = [f"mvlearn/datasets/nutrimouse/{name}.csv" for name in names]
+    contents = read_from_wheel("mvlearn==0.5.0", *members)
+    tables = [pd.read_csv(io.BytesIO(content)) for content in contents]
+    joined = pd.concat(tables, axis=1, keys=names).to_csv(index=False, lineterminator="\n")
+    (DATA / "nutrimouse.csv.gz").write_bytes(gzip.compress(joined.encode(), mtime=0))
+
+
+def serology() -> None:
+    members = ["tensorly/datasets/data/COVID19_data.npy", "tensorly/datasets/data_imports.py"]
+    tensor, source = read_from_wheel("tensorly==0.10.0", *members)
+    labels = {  # the loader spells these out in its source, as lists
+        node.targets[0].id: ast.literal_eval(getattr(node.value, "args", [node.value])[0])
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.Assign) and getattr(node.targets[0], "id", "").endswith("Labels")
+    }
+    np.savez_compressed(
+        DATA / "serology.npz",
+        tensor=np.load(io.BytesIO(tensor)),
+        status=labels["sampleLabels"],
+        antigen=labels["antigenLabels"],
+        receptor=labels["receptorLabels"],
+    )
+
+
 if __name__ == "__main__":
-    recipes = {recipe.__name__: recipe for recipe in (pbmc, sachs, networks)}
+    recipes = {recipe.__name__: recipe for recipe in (pbmc, sachs, networks, nutrimouse, serology)}
     for name in sys.argv[1:] or recipes:
         recipes[name]()

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from .inputs import list_names, require_unique
 from scipy import sparse
+
+from .inputs import list_names, require_unique
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -189,7 +189,7 @@ def numeric_table(X: Any, *, min_rows: int = 3, min_columns: int = 2) -> Labelle
         )
     return data
 
-# %% ../../nbs/core/inputs.ipynb #c24c7fb9
+# %% ../../nbs/core/inputs.ipynb #131dd12a
 def standardize(values: np.ndarray) -> np.ndarray:
     """Give each column mean 0 and variance 1."""
     centred = values - values.mean(axis=0)
@@ -219,16 +219,21 @@ def require_distinct_columns(table: Labelled, corr: np.ndarray) -> None:
         raise ValueError(f"columns {names} are perfectly correlated copies; keep only one of them")
     if len(table.values) <= p:
         return
-    if np.ptp(table.values.sum(axis=1)) < 1e-6 * np.ptp(table.values, axis=0).min():
-        corr = corr[:-1, :-1]  # shares of a whole: no one column is to blame
     factor, order, rank, _ = lapack.dpstrf(corr, tol=tiny)
-    if rank < len(corr) and len(np.unique(table.values, axis=0)) > p:
-        weights = solve_triangular(factor[:rank, :rank], factor[:rank, rank])
-        involved = np.append(order[:rank][np.abs(weights) > 1e-5], order[rank]) - 1
-        raise ValueError(
-            f"columns {list_names(columns[j] for j in np.sort(involved))} are linearly dependent "
-            "(one is a weighted sum of the others), which hides their true edges; drop one of them"
-        )
+    if rank == p or len(np.unique(table.values, axis=0)) <= p:
+        return
+    spread = table.values.std(axis=0)
+    for k, weights in enumerate(solve_triangular(factor[:rank, :rank], factor[:rank, rank:]).T):
+        used = np.abs(weights) > 1e-5
+        involved = np.append(order[:rank][used], order[rank + k]) - 1
+        in_units = np.append(weights[used], -1) / spread[involved]
+        unlike = np.count_nonzero(np.abs(in_units / np.median(in_units) - 1) > 1e-4)
+        if unlike == 1 or (unlike and len(involved) <= max(10, rank / 2)):
+            raise ValueError(
+                f"columns {list_names(columns[j] for j in np.sort(involved))} are linearly "
+                "dependent (one is a weighted sum of the others), which hides their true edges; "
+                "drop one of them"
+            )
 
 
 def require_one_unit(data: Labelled, remedy: str) -> None:

@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+
 from .graph import Graph
 from .inputs import list_names, symmetric_matrix
-from scipy import sparse
 
 # %% ../../nbs/core/metrics.ipynb #5040d95c
 class EdgeScores(NamedTuple):

@@ -13,10 +13,11 @@ from typing import Any
 
 import networkx as nx
 import numpy as np
-from .graph import Graph
-from .inputs import check_choice, check_number, require_memory, symmetric_matrix
 from scipy import sparse
 from scipy.linalg import solve_triangular
+
+from .graph import Graph
+from .inputs import check_choice, check_number, require_memory, symmetric_matrix
 
 # %% ../../nbs/core/simulate.ipynb #cecdef29
 Seed = int | np.random.Generator | None

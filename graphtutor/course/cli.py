@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+
 from .progress import enclosing_work_folder, progress_report
 from .syllabus import read_syllabus
 

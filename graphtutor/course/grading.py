@@ -60,7 +60,7 @@ class Verdict(NamedTuple):
     status: Status
     detail: str = ""
 
-# %% ../../nbs/course/grading.ipynb #daa8dbdb
+# %% ../../nbs/course/grading.ipynb #ad08f237
 def _numbers(value: Any) -> np.ndarray | None:
     """The value as an array of floats, if it is made of numbers."""
     try:
@@ -74,6 +74,8 @@ def _numbers(value: Any) -> np.ndarray | None:
 
 
 def _same(actual: Any, expected: Any, tol: float) -> bool:
+    if hasattr(actual, "nnz") and hasattr(expected, "nnz"):  # may be too large to make dense
+        return actual.shape == expected.shape and bool(abs(actual - expected).max() <= tol)
     if (want := _numbers(expected)) is not None:
         got = _numbers(actual)
         return (

@@ -13,9 +13,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import nbformat
+from nbformat import NotebookNode, v4
+
 from .progress import STATE
 from .syllabus import Syllabus
-from nbformat import NotebookNode, v4
 
 # %% ../../nbs/course/workbooks.ipynb #67ec1b68
 WELCOME = "index"

@@ -11,8 +11,6 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from .strong_product import separate_columns
-from .strong_solver import StrongFit, fit_likelihood, fit_rows
 
 from ..core.graph import Graph
 from ..core.inputs import check_choice, check_number, require_memory, warn_unconverged
@@ -20,6 +18,8 @@ from .base import MultiAxisEstimator
 from .data import read_modalities, residual
 from .selection import EdgeRule
 from .spectra import automatic_shrinkage, gram_spectra
+from .strong_product import separate_columns
+from .strong_solver import StrongFit, fit_likelihood, fit_rows
 
 # %% ../../nbs/multiaxis/strong_estimator.ipynb #d0e1dea8
 class StrongProduct(MultiAxisEstimator):

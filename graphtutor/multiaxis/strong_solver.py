@@ -9,11 +9,11 @@ __all__ = ['StrongFit', 'fit_rows', 'fit_likelihood']
 from typing import NamedTuple
 
 import numpy as np
-from .strong_product import StrongFactors
 from scipy.linalg import eigh
 
 from .gmgm import shrink
 from .spectra import Spectrum, fill_unobserved, gram_spectra
+from .strong_product import StrongFactors
 
 # %% ../../nbs/multiaxis/strong_solver.ipynb #b353fd6f
 class StrongFit(NamedTuple):
