@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['EXACT_UP_TO', 'Job', 'Points', 'strongest_partners', 'select_low_rank']
 
-# %% ../../nbs/multiaxis/partners.ipynb #6eb3e5e7
+# %% ../../nbs/multiaxis/partners.ipynb #ce3a7a44
+import importlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -90,7 +91,7 @@ class Points(NamedTuple):
 def _parts(n: int, size: int) -> Iterator[slice]:
     return (slice(start, start + size) for start in range(0, n, size))
 
-# %% ../../nbs/multiaxis/partners.ipynb #4cac60d4
+# %% ../../nbs/multiaxis/partners.ipynb #1e34d328
 EXACT_UP_TO, _SAMPLE, _TARGET, _SLACK = 30_000, 1000, 0.98, 0.3
 Job = tuple[np.ndarray, np.ndarray]
 
@@ -163,14 +164,16 @@ def strongest_partners(
     )
     tuning, testing = np.array_split(np.random.default_rng(0).permutation(d)[: 2 * _SAMPLE], 2)
 
-    with progress_bar(progress, "Edges", " nodes", d) as bar:
+    if not exact:
+        importlib.import_module("faiss")  # so that the limit below reaches it
+    # The libraries' own threads wait by spinning, which is ruinous on a busy machine.
+    with progress_bar(progress, "Edges", " nodes", d) as bar, threadpool_limits(1):
 
         def search(nodes: np.ndarray, candidates: np.ndarray) -> None:
             partners[nodes], scores[nodes] = points.best(nodes, candidates, k)
 
         def run(jobs: list[Job]) -> int:
-            with threadpool_limits(1, "blas"):
-                in_threads(search, *zip(*jobs, strict=True))
+            in_threads(search, *zip(*jobs, strict=True))
             bar.update(done := sum(len(nodes) for nodes, _ in jobs))
             return done
 
