@@ -69,7 +69,7 @@ def residual(values: Values, remove_mean: bool) -> Any:
     require_signal(sum_of_squares(left), rounding * sum_of_squares(values))
     return left
 
-# %% ../../nbs/multiaxis/data.ipynb #22803c98
+# %% ../../nbs/multiaxis/data.ipynb #351c2a6f
 def _unpack(X: Any) -> tuple[Any, list[pd.Index | None]]:
     """The numbers in a container, and the labels that it has for each axis."""
     if isinstance(X, pd.DataFrame):
@@ -89,6 +89,8 @@ def _checked(X: Any, centred: bool, keep_sparse: bool) -> tuple[Values, Labels, 
     """The values, the labels along each axis, and which axes came with labels."""
     X, indexes = _unpack(X)
     given = {k: index for k, index in enumerate(indexes) if index is not None}
+    if isinstance(X, list | tuple):
+        X = numeric_tensor(X, min_rows=1, min_columns=1).values
     least = 3 if centred and np.ndim(X) == 2 else 2
     values: Values
     if sparse.issparse(X) and keep_sparse and X.ndim == 2 and min(X.shape) >= 3:

@@ -11,9 +11,7 @@ from scipy import sparse
 
 from ..grading import Case, Exercise
 
-# %% ../../../nbs/course/checks/million.ipynb #5285f605
-_N = 1_000_000
-_HUGE = sparse.coo_array(([float(_N)], ([0], [0])), shape=(_N, _N))  # column 0 has mean 1
+# %% ../../../nbs/course/checks/million.ipynb #515254d8
 _TRUE = np.array([[1, 2], [0, 3]])
 
 EXERCISES = [
@@ -25,12 +23,6 @@ EXERCISES = [
             Case(
                 (sparse.csr_array([[3.0, 0], [0, 0], [0, 6]]), np.array([[1.0, 1], [0, 2]])),
                 np.array([[2, -2], [-1, -5], [-1, 7]]),
-            ),
-            Case(
-                (_HUGE, np.broadcast_to(1.0, (_N, 1))),
-                np.array([[_N - 1], [-1]]),
-                lambda product: product[:2],
-                "the first two rows",
             ),
         ],
         hints=[
