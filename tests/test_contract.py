@@ -139,6 +139,15 @@ def test_redundant_columns_are_named(estimator, table):
         clone(estimator).fit(np.random.default_rng(0).normal(size=(5, 300_000)))
 
 
+@pytest.mark.parametrize("estimator", MULTI_AXIS, ids=repr)
+@pytest.mark.parametrize("parts", [["h"], ["NA", "h"], ["<5", "(0, 19]"]])
+def test_redundant_columns_cannot_silently_cost_true_edges(estimator, table, parts):
+    truth = gt.Graph(gt.chain_graph(8).adjacency, NAMES)
+    with pytest.raises(ValueError, match=r"columns .*'extra' are"):
+        column_graph(estimator, table.assign(extra=table[parts].sum(axis=1)))
+    assert gt.precision_recall(truth, column_graph(estimator, table)).recall == 1
+
+
 def test_import_is_lazy_and_every_public_name_resolves():
     program = (
         "import sys, graphtutor as gt; assert 'numpy' not in sys.modules;"
