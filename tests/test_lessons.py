@@ -2,7 +2,6 @@
 
 import ast
 import inspect
-import os
 import re
 from collections import Counter
 
@@ -11,6 +10,7 @@ import pytest
 from nbclient import NotebookClient
 
 from graphtutor import check
+from graphtutor.core.downloads import is_cached
 from graphtutor.course.exercises import all_exercises
 from graphtutor.course.grading import grade
 from graphtutor.course.progress import STATE, read_progress
@@ -41,8 +41,8 @@ def code_cells(notebook):
 
 @every_notebook
 def test_master_runs(path):
-    if path.parent.name == "case_studies" and not os.getenv("GRAPHTUTOR_DATA"):
-        pytest.skip("needs a download: set GRAPHTUTOR_DATA to a folder that holds the files")
+    if path.parent.name == "case_studies" and not is_cached(path.stem):
+        pytest.skip(f"needs a download: run fetch_{path.stem}(), or set GRAPHTUTOR_DATA")
     notebook = nbformat.read(path, as_version=4)
     printed = run(notebook, path.parent)
     exercises = re.findall(r"^#\| exercise: (\w+)", "\n".join(code_cells(notebook)), re.MULTILINE)
