@@ -107,7 +107,11 @@ def test_mixed_units_and_huge_axes_are_refused(estimator):
 
 
 @every_estimator
-def test_a_copied_column_is_joined_to_its_original(estimator):
+def test_a_copied_column_is_joined_to_its_original_or_named(estimator):
     table = chain_table(60)
+    if isinstance(estimator, gt.Noncentral) and estimator.estimator is None:  # wraps GmGM
+        with pytest.raises(ValueError, match="columns 'h', 'copy' are"):
+            graphs(estimator, table.assign(copy=table["h"]))
+        return
     edges = graphs(estimator, table.assign(copy=table["h"]))[1].edges
     assert {"h", "copy"} in [set(pair) for pair in edges[["source", "target"]].to_numpy()]

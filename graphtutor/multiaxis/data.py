@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Modality', 'MultiAxisData', 'sum_of_squares', 'residual', 'read_modalities']
 
-# %% ../../nbs/multiaxis/data.ipynb #d63f99c3
+# %% ../../nbs/multiaxis/data.ipynb #b958de7f
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
@@ -14,12 +14,9 @@ import pandas as pd
 from scipy import sparse
 
 from graphtutor.core.inputs import (
-    Labelled,
     check_choice,
-    correlation,
     list_names,
     numeric_tensor,
-    require_distinct_columns,
     require_memory,
     require_unique,
 )
@@ -72,7 +69,7 @@ def residual(values: Values, remove_mean: bool) -> Any:
     require_signal(sum_of_squares(left), rounding * sum_of_squares(values))
     return left
 
-# %% ../../nbs/multiaxis/data.ipynb #94bb6699
+# %% ../../nbs/multiaxis/data.ipynb #351c2a6f
 def _unpack(X: Any) -> tuple[Any, list[pd.Index | None]]:
     """The numbers in a container, and the labels that it has for each axis."""
     if isinstance(X, pd.DataFrame):
@@ -109,9 +106,6 @@ def _checked(X: Any, centred: bool, keep_sparse: bool) -> tuple[Values, Labels, 
             X = pd.DataFrame(np.asarray(X), *indexes, copy=False)  # errors then name the labels
         values, found = numeric_tensor(X, min_columns=least)
         labels = tuple(given[k].tolist() if k in given else own for k, own in enumerate(found))
-        # On a short axis, a redundant column would crowd true edges out of the graph.
-        if values.ndim == 2 and values.shape[1] <= min(30, len(values) // 2):
-            require_distinct_columns(Labelled(values, labels), correlation(values))
     for k in given:
         require_unique(labels[k], ("row", "column")[k] if len(labels) == 2 else f"axis-{k} slice")
     return values, labels, [k in given for k in range(len(labels))]

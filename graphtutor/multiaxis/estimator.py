@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GmGM']
 
-# %% ../../nbs/multiaxis/estimator.ipynb #6fc420e4
+# %% ../../nbs/multiaxis/estimator.ipynb #5f17b2ca
 from collections.abc import Hashable, Mapping
 from dataclasses import fields, replace
 from typing import Any, Self
@@ -13,14 +13,30 @@ from typing import Any, Self
 import numpy as np
 
 from ..core.graph import Graph
-from ..core.inputs import check_choice, check_number, warn_unconverged
+from graphtutor.core.inputs import (
+    Labelled,
+    check_choice,
+    check_number,
+    correlation,
+    require_distinct_columns,
+    warn_unconverged,
+)
 from .base import MultiAxisEstimator
-from .data import read_modalities
+from .data import MultiAxisData, read_modalities
 from .modalities import fit_modalities
 from .partners import select_low_rank
 from .selection import EdgeRule
 
-# %% ../../nbs/multiaxis/estimator.ipynb #6323bbc6
+# %% ../../nbs/multiaxis/estimator.ipynb #8c3b156b
+def _refuse_redundant_columns(data: MultiAxisData) -> None:
+    """On a short axis, a redundant column would crowd true edges out of the few that are kept."""
+    for _, values, axes in data.modalities:
+        dense_matrix = isinstance(values, np.ndarray) and values.ndim == 2
+        if dense_matrix and values.shape[1] <= min(30, len(values) // 2):
+            table = Labelled(values, tuple(data.labels[axis] for axis in axes))
+            require_distinct_columns(table, correlation(values))
+
+
 class GmGM(MultiAxisEstimator):
     """One graph for each axis of one or several tensors, under the Kronecker-sum normal.
 
@@ -137,6 +153,7 @@ class GmGM(MultiAxisEstimator):
             common_scale=self.common_scale,
             keep_sparse=self.rank is not None,
         )
+        _refuse_redundant_columns(data)
         axes = list(data.labels)
         rules = {axis: self._rule(axis, axes) for axis in axes}
         fit = fit_modalities(
