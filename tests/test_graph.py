@@ -127,3 +127,30 @@ def test_edge_list_as_a_spreadsheet_saves_it(tmp_path):
         path.write_text(f"source,target,weight\n{row}\n")
         with pytest.raises(ValueError, match=message):
             gt.Graph.load(path)
+
+
+def test_further_columns_follow_their_edges():
+    pvalue = [[9, 0.01, 9], [7, 9, 9], [0, 9, 9]]
+    graph = gt.Graph([[0, 0.5, 0], [0.5, 0, 0], [-2, 0, 0]], "abc", edge_data={"p": pvalue})
+    assert graph.edges.values.tolist() == [["c", "a", -2, True, 0], ["a", "b", 0.5, False, 0.01]]
+    assert graph.subgraph("ba").edges.values.tolist() == [["b", "a", 0.5, False, 0.01]]
+    assert list(graph.subgraph("bc").edges)[-1] == "p"
+    assert graph.to_networkx().edges["b", "a"] == {"weight": 0.5, "directed": False, "p": 0.01}
+    assert graph != gt.Graph(graph.adjacency, "abc")
+    for bad, message in [({"weight": pvalue}, "called 'weight'"), ({"p": [1, 2]}, "shape")]:
+        with pytest.raises(ValueError, match=message):
+            gt.Graph(graph.adjacency, edge_data=bad)
+
+
+@given(st.integers(0, 99))
+def test_further_columns_survive_files(tmp_path_factory, seed):
+    rng, folder = np.random.default_rng(seed), tmp_path_factory.mktemp("graphs")
+    columns = {
+        name: rng.choice([0, 1e-300, 0.1 + 0.2, np.nan], (6, 6)) for name in ("pValue", "=q")
+    }
+    graph = gt.Graph(mixed_graph("abcdef", seed).adjacency, "abcdef", edge_data=columns)
+    for suffix in ("graphml", "csv", "dot"):
+        graph.save(folder / f"g.{suffix}")
+    assert gt.Graph.load(folder / "g.graphml") == graph
+    assert gt.Graph.from_edges(gt.Graph.load(folder / "g.csv").edges, nodes="abcdef") == graph
+    assert (folder / "g.dot").read_text().count('"pValue"=') == graph.n_edges

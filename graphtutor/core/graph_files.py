@@ -5,19 +5,19 @@
 # %% auto #0
 __all__ = ['atomic_path', 'save_graph', 'load_graph']
 
-# %% ../../nbs/core/graph_files.ipynb #a14d9498
+# %% ../../nbs/core/graph_files.ipynb #dace37d7
 import numbers
 import os
 import re
 import tempfile
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import networkx as nx
 import pandas as pd
 
-from .graph import Graph
+from .graph import EDGE_COLUMNS, Graph
 from .inputs import check_choice, list_names, require_unique
 
 # %% ../../nbs/core/graph_files.ipynb #d1c455da
@@ -31,7 +31,7 @@ def atomic_path(path: Path) -> Iterator[Path]:
         yield draft
         draft.replace(path)
 
-# %% ../../nbs/core/graph_files.ipynb #40e8811b
+# %% ../../nbs/core/graph_files.ipynb #f7b82794
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
 
@@ -41,7 +41,9 @@ def _write_csv(graph: Graph, path: Path) -> None:
 
     edges = graph.edges
     edges = edges.assign(source=edges["source"].map(as_text), target=edges["target"].map(as_text))
-    edges.to_csv(path, index=False, encoding="utf-8-sig", lineterminator="\r\n")
+    edges.rename(columns=as_text).to_csv(
+        path, index=False, encoding="utf-8-sig", lineterminator="\r\n"
+    )
 
 
 def _read_csv(path: Path) -> Graph:
@@ -50,8 +52,11 @@ def _read_csv(path: Path) -> Graph:
             raise ValueError
         return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
+    def as_column(text: str) -> str:
+        return name if (name := text.strip().lower()) in EDGE_COLUMNS else as_label(text)
+
     edges = pd.read_csv(path, encoding="utf-8-sig", dtype=str, keep_default_na=False)
-    edges = edges.rename(columns=lambda name: name.strip().lower())
+    edges = edges.rename(columns=as_column)
     if not {"source", "target"} <= set(edges):
         raise ValueError(
             f"the first line of {path} must name the columns source and target, "
@@ -75,9 +80,13 @@ def _read_csv(path: Path) -> Graph:
                     "a row should read like a,b,-0.5,False"
                 ) from None
         edges = edges.assign(**{column: values})
+    for column in edges.columns.difference(EDGE_COLUMNS):
+        if not column.startswith("Unnamed: "):  # pandas' name for a column with no heading
+            with suppress(ValueError):  # a column of text is passed over
+                edges[column] = edges[column].map(lambda text: float(text or "nan")).astype(float)
     return Graph.from_edges(edges)
 
-# %% ../../nbs/core/graph_files.ipynb #bd4a8285
+# %% ../../nbs/core/graph_files.ipynb #8a41c747
 def _write_graphml(graph: Graph, path: Path) -> None:
     if unwritable := [n for n in graph.nodes if re.search(r"[\0-\x08\v\f\x0e-\x1f]", str(n))]:
         raise ValueError(f"XML cannot hold the control characters in {list_names(unwritable)}")
@@ -92,7 +101,13 @@ def _write_graphml(graph: Graph, path: Path) -> None:
 def _read_graphml(path: Path) -> Graph:
     network = nx.read_graphml(path)
     nodes = [int(node) if data.get("integer") else node for node, data in network.nodes(data=True)]
-    return Graph(nx.to_scipy_sparse_array(network), nodes)
+    table = pd.DataFrame([data for *_, data in network.edges(data=True)])
+    edge_data = {}
+    for name in table.select_dtypes("floating").columns.drop(list(EDGE_COLUMNS), errors="ignore"):
+        for *_, data in network.edges(data=True):
+            data.setdefault(name, float("nan"))
+        edge_data[name] = nx.to_scipy_sparse_array(network, weight=name)
+    return Graph(nx.to_scipy_sparse_array(network), nodes, edge_data=edge_data)
 
 
 def _write_dot(graph: Graph, path: Path) -> None:
@@ -101,11 +116,13 @@ def _write_dot(graph: Graph, path: Path) -> None:
         return f'"{text}"'
 
     lines = [f"  {quoted(node)};" for node in graph.nodes]
-    for source, target, weight, directed in graph.edges.itertuples(index=False):
+    for source, target, weight, directed, *extra in graph.edges.itertuples(index=False):
         # Graphviz reads `weight` as a layout force that may not be negative.
         style = (
             f'value="{weight!r}"' + ", dir=none" * (not directed) + ", style=dashed" * (weight < 0)
         )
+        for name, value in zip(graph.edge_data, extra, strict=True):
+            style += f", {quoted(name)}={quoted(value)}"
         lines.append(f"  {quoted(source)} -> {quoted(target)} [{style}];")
     path.write_text("\n".join(["digraph {", *lines, "}\n"]), encoding="utf-8")
 
