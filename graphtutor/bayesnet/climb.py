@@ -14,32 +14,37 @@ from numba import njit
 from .constraints import Constraints
 from .scores import parent_sets
 
-# %% ../../nbs/bayesnet/climb.ipynb #8617032b
+# %% ../../nbs/bayesnet/climb.ipynb #2af88dd7
 Array = np.ndarray
 Toggles = Callable[[int, int], Array]
 
 
 @njit
 def _far_ancestors(parents: Array) -> tuple[Array, Array]:
-    """`[c, j]` says whether a path of two or more edges leads from j to c; and the in-degrees."""
-    p = len(parents)
-    far, degree = np.zeros((p, p), np.bool_), np.zeros(p, np.int64)
-    waiting, order, size = np.zeros(p, np.int64), np.zeros(p, np.int64), 0
+    """Bit j of row c says whether a path of two or more edges leads from j to c; and in-degrees."""
+    p, words = len(parents), (len(parents) + 63) // 64
+    far, near = np.zeros((2, p, words), np.int64)
+    degree, waiting, order, n_children = np.zeros((4, p), np.int64)
+    children, size = np.empty((p, p), np.int64), 0
     for c in range(p):
         for j in range(p):
-            degree[c] += parents[c, j]
+            if parents[c, j]:
+                near[c, j >> 6] |= 1 << (j & 63)
+                children[j, n_children[j]] = c
+                n_children[j] += 1
+                degree[c] += 1
         waiting[c] = degree[c]
         if degree[c] == 0:
             order[size], size = c, size + 1
     for k in range(p):
         j = order[k]
-        for c in range(p):
-            if parents[c, j]:
-                for i in range(p):
-                    far[c, i] |= far[j, i] | parents[j, i]
-                waiting[c] -= 1
-                if waiting[c] == 0:
-                    order[size], size = c, size + 1
+        for m in range(n_children[j]):
+            c = children[j, m]
+            for word in range(words):
+                far[c, word] |= far[j, word] | near[j, word]
+            waiting[c] -= 1
+            if waiting[c] == 0:
+                order[size], size = c, size + 1
     return far, degree
 
 
@@ -67,19 +72,21 @@ def _best_move(
                 continue
             least = shortfall + tol if frozen_until[c, j] > step else -np.inf
             if not parents[c, j]:
-                legal = degree[c] < max_parents and not (parents[j, c] or far[j, c])
+                legal = degree[c] < max_parents and not (
+                    parents[j, c] or far[j, c >> 6] >> (c & 63) & 1
+                )
                 if legal and gain > max(best + tol, least):
                     child, parent, reverse, best = c, j, False, gain
                 continue
             if gain > max(best + tol, least, tol):
                 child, parent, reverse, best = c, j, False, gain
             gain += toggles[j, c] + toggles[j, j]
-            legal = degree[j] < max_parents and not (locked[j, c] or far[c, j])
+            legal = degree[j] < max_parents and not (locked[j, c] or far[c, j >> 6] >> (j & 63) & 1)
             if legal and gain > max(best + tol, least):
                 child, parent, reverse, best = c, j, True, gain
     return child, parent, reverse, best
 
-# %% ../../nbs/bayesnet/climb.ipynb #fa799dd9
+# %% ../../nbs/bayesnet/climb.ipynb #50e7935a
 class Climber:
     """A DAG that moves, with its table of toggled scores kept up to date.
 
@@ -93,20 +100,32 @@ class Climber:
         self.table = np.array([toggles(*family) for family in enumerate(self.sets)])
         self.locked = (rules.required | rules.forbidden).T.copy()
 
-    def _flip(self, child: int, parent: int) -> float:
-        """Toggle an edge. The gain is measured anew, so that rounding cannot drive a loop."""
-        self.parents[child, parent] = not self.parents[child, parent]
-        self.sets[child] ^= 1 << parent
-        before = self.table.item(child, child)
-        self.table[child] = self.toggles(child, self.sets[child])
+    def _renew(self, child: int, parents: int) -> float:
+        """Change a family. The gain is measured anew, so that rounding cannot drive a loop."""
+        before, self.sets[child] = self.table.item(child, child), parents
+        self.table[child] = self.toggles(child, parents)
         return before - self.table.item(child, child)
 
-    def jump(self, parents: Array) -> float:
-        """Go to the DAG in which `[c, j]` is j → c, and return the gain."""
-        changes = np.flatnonzero(parents != self.parents).tolist()
-        # Removals come first, so that no family on the way is larger than both ends.
-        changes.sort(key=parents.item)
-        return sum(self._flip(*divmod(k, len(parents))) for k in changes)
+    def _flip(self, child: int, parent: int) -> float:
+        self.parents[child, parent] = not self.sets[child] >> parent & 1
+        return self._renew(child, self.sets[child] ^ 1 << parent)
+
+    def cut(self, edges: Array) -> float:
+        """Remove some of the edges, `[c, j]` marking j → c, and return the gain."""
+        left: dict[int, int] = {}
+        for place in edges.ravel().nonzero()[0].tolist():
+            child, parent = divmod(place, len(edges))
+            left[child] = left.get(child, self.sets[child]) ^ 1 << parent
+        self.parents ^= edges
+        return sum(self._renew(*family) for family in left.items())
+
+    def save(self) -> tuple[list[int], Array, Array]:
+        """What `restore` needs to come back to this DAG."""
+        return self.sets.copy(), self.parents.copy(), self.table.copy()
+
+    def restore(self, saved: tuple[list[int], Array, Array]) -> None:
+        """Go back to a saved DAG."""
+        self.sets, self.parents, self.table = saved
 
     def climb(self, patience: int = 0) -> float:
         """Go to the best DAG met while adding, removing and reversing edges; return the gain.
@@ -141,29 +160,23 @@ def climb(toggles: Toggles, rules: Constraints, *, tol: float) -> Array:
     """The first peak above `rules.start`."""
     return climb_and_rebuild(toggles, rules, tol=tol, patience=0, hubs=0)
 
-# %% ../../nbs/bayesnet/climb.ipynb #9c85cbe0
+# %% ../../nbs/bayesnet/climb.ipynb #fc699acb
 def climb_and_rebuild(
-    toggles: Toggles, rules: Constraints, *, tol: float, patience: int, hubs: int
+    toggles: Toggles, rules: Constraints, *, tol: float, patience: int, hubs: int | None
 ) -> Array:
-    """Tabu search, then a rebuild around each of the `hubs` busiest nodes, then tabu search."""
-    state, rebuilt = Climber(toggles, rules, tol), False
+    """Tabu search, a rebuild around each hub or only the busiest `hubs`, and tabu search again."""
+    state, moved = Climber(toggles, rules, tol), False
     state.climb(patience)
     locked, degree = state.locked, (state.parents | state.parents.T).sum(axis=0)
-    for hub in np.argsort(-degree, kind="stable")[:hubs]:
-        for side in (np.s_[:, hub], np.s_[hub]):
-            best, cut, state.locked = state.parents.copy(), state.parents.copy(), locked.copy()
-            cut[side] &= locked[side]
-            state.locked[side] = True
-            gain = state.jump(cut)
-            if gain:
-                gain += state.climb()
-                state.locked = locked
-                gain += state.climb()
-            if gain > tol:
-                rebuilt = True
-            else:
-                state.jump(best)
-    state.locked = locked
-    if rebuilt:
+    for hub in np.argsort(-degree, kind="stable")[: np.count_nonzero(degree >= 3)][:hubs].tolist():
+        best, arrows = state.save(), np.zeros_like(locked)
+        arrows[hub], arrows[:, hub] = state.parents[hub], state.parents[:, hub]
+        state.locked = locked | arrows
+        gain = state.cut(arrows & ~locked) + state.climb()
+        state.locked = locked
+        if (gain := gain + state.climb()) < -tol:
+            state.restore(best)
+        moved |= gain > tol
+    if moved:
         state.climb(patience)
     return state.parents.T

@@ -5,20 +5,23 @@
 # %% auto #0
 __all__ = ['Array', 'MergedRows', 'merge_rows', 'mark_states', 'joint_score', 'neighbour_scores', 'g_statistics']
 
-# %% ../../nbs/bayesnet/counting.ipynb #9cd699b4
+# %% ../../nbs/bayesnet/counting.ipynb #f3c2ac13
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
+from llvmlite import ir
+from numba import njit, types
+from numba.extending import intrinsic
 
 from ..core.inputs import require_memory
 from ..core.mixed import cell_numbers
 
-# %% ../../nbs/bayesnet/counting.ipynb #e7e43996
+# %% ../../nbs/bayesnet/counting.ipynb #12f8eab1
 Array = np.ndarray
 _compiled = njit(cache=True, error_model="numpy")
 _inner = njit(error_model="numpy")
+_instruction: Any = intrinsic
 
 
 class MergedRows(NamedTuple):
@@ -40,8 +43,13 @@ def merge_rows(codes: Array, sizes: Array) -> MergedRows:
     example = np.empty_like(counts)
     example[kind] = np.arange(len(kind))
     copies = (counts + 254) // 255
-    weights = np.full(copies.sum(), 255)
+    weights = np.full(copies.sum(), 255, np.int32)
     weights[np.cumsum(copies) - 1] = counts - 255 * (copies - 1)
+    if len(weights) * int(sizes.max()) >= 2**32:  # cells are numbered in 32 bits
+        raise ValueError(
+            f"{len(weights):,} distinct rows and a column of {sizes.max():,} states are too many "
+            "to count; merge rare categories, or sample rows"
+        )
     distinct, n = codes.take(np.repeat(example, copies), axis=1), np.arange(len(kind) + 1.0)
     return MergedRows(distinct, weights, sizes, n * np.log(np.maximum(n, 1)))
 
@@ -60,34 +68,34 @@ def _fill_marks(codes: Array, weights: Array, sizes: Array, marks: Array, totals
 
 
 def mark_states(rows: MergedRows) -> tuple[Array, Array]:
-    """Each row as bytes packed into words, and the total of each byte over the rows."""
+    """Each row as bytes, padded to a multiple of 32, and the total of each byte over the rows."""
     sizes = rows.sizes
     width = -(-int((sizes - 1).sum()) // 32) * 32
     step = f"Counting {sizes.sum():,} states in {len(rows.weights):,} distinct rows"
     require_memory(float(width) * len(rows.weights), step, "merge rare categories, or sample rows")
-    marks, totals = np.zeros((len(rows.weights), width), np.uint8), np.zeros(width, np.int64)
+    marks, totals = np.zeros((len(rows.weights), width), np.uint8), np.zeros(width, np.int32)
     _fill_marks(rows.codes, rows.weights, sizes, marks, totals)
-    return marks.view(np.uint64), totals
+    return marks, totals
 
-# %% ../../nbs/bayesnet/counting.ipynb #78daa4b4
+# %% ../../nbs/bayesnet/counting.ipynb #d6412616
 @_inner
 def _cells(codes: Array, weights: Array, sizes: Array, members: Array) -> tuple[Array, Array]:
     """The cell of each row in the table of `members`, and the weight in each cell."""
     n = len(weights)
-    cell, span = np.zeros(n, np.uint64), 1
+    cell, span = np.zeros(n, np.uint32), 1
     for j in members:
-        column, size = codes[j], np.uint64(sizes[j])
+        column, size = codes[j], np.uint32(sizes[j])
         for i in range(n):
             cell[i] = cell[i] * size + column[i]
         span *= sizes[j]
         if span > n:  # renumber the occupied cells
-            number, span = np.zeros(span, np.int64), 0
+            number, span = np.zeros(span, np.uint32), 0
             for i in range(n):
                 if number[cell[i]] == 0:
                     span += 1
                     number[cell[i]] = span
                 cell[i] = number[cell[i]] - 1
-    counts = np.zeros(span, np.int64)
+    counts = np.zeros(span, np.int32)
     for i in range(n):
         counts[cell[i]] += weights[i]
     return cell, counts
@@ -124,27 +132,55 @@ def joint_score(
     return total
 
 
+@_instruction
+def _add_32(_: Any, total: Any, at: Any, marks: Any, start: Any) -> Any:
+    """Add 32 bytes of `marks`, from flat position `start`, to those of `total` from `at`.
+
+    numba vectorises only long loops, so this one instruction is spelled out for LLVM.
+    """
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        vector, ends = ir.VectorType(ir.IntType(8), 32), []
+        for k in (0, 2):
+            data = context.make_array(signature.args[k])(context, builder, args[k]).data
+            ends.append(builder.bitcast(builder.gep(data, [args[k + 1]]), vector.as_pointer()))
+        left, right = (builder.load(end, align=1, typ=vector) for end in ends)
+        builder.store(builder.add(left, right), ends[0], align=1)
+
+    return types.void(total, types.int64, marks, types.int64), build
+
+
 @_inner
-def _add_rows(marks: Array, weights: Array, rows: Array, words: Array, tally: Array) -> None:
-    """Add the bytes of these rows to `tally`."""
-    lanes, start = words.view(np.uint8), 0
-    while start < len(rows):
-        stop, load = start, 0
-        while stop < len(rows) and load + weights[rows[stop]] <= 255:
-            load += weights[rows[stop]]
-            stop += 1
-        batch, start = rows[start:stop], stop
-        for block in range(len(words) // 4):
-            a = b = c = d = np.uint64(0)
-            for i in batch:
-                a += marks[i, 4 * block]
-                b += marks[i, 4 * block + 1]
-                c += marks[i, 4 * block + 2]
-                d += marks[i, 4 * block + 3]
-            words[4 * block], words[4 * block + 1] = a, b
-            words[4 * block + 2], words[4 * block + 3] = c, d
-        for k in range(len(tally)):
-            tally[k] += lanes[k]
+def _add_rows(
+    marks: Array, weights: Array, cell: Array, counts: Array, skip: int
+) -> tuple[Array, Array, Array, Array]:
+    """Add up the rows of each cell but `skip`.
+
+    Returns the byte counters, where each cell's first and last run of them begins, and a row of
+    each cell.
+    """
+    width, span = marks.shape[1], len(counts)
+    rows, kept = np.empty(len(cell), np.uint32), 0
+    for i in range(len(cell)):  # has no branch to mispredict
+        rows[np.uint64(kept)] = i
+        kept += cell[i] != skip
+    first, size = np.empty(span, np.int64), 0
+    for k in range(span):  # any two runs in a row hold more than 255
+        first[k] = size
+        size += width * (1 + counts[k] // 128) if counts[k] and k != skip else 0
+    counters, last = np.zeros(size, np.uint8), first.copy()
+    load, example = np.zeros(span, np.int64), np.zeros(span, np.int64)
+    for row in rows[:kept]:
+        own = cell[row]
+        weight = load[own] + weights[row]
+        if weight > 255:
+            weight, last[own] = weights[row], last[own] + width
+        load[own], example[own], at = weight, row, last[own]
+        for block in range(0, width, 32):
+            _add_32(counters, at + block, marks, np.int64(row) * width + block)
+    while cell[example[skip]] != skip:
+        example[skip] += 1
+    return counters, first, last, example
 
 
 @_inner
@@ -176,29 +212,25 @@ def neighbour_scores(
 ) -> Array:
     """For each column, F of `members` with that column added or, if it is a member, removed."""
     cell, counts = _cells(codes, weights, sizes, members)
-    fullest, ends, n_cells = 0, np.zeros(len(counts) + 1, np.int64), 1.0
+    fullest, width, n_cells = 0, len(totals), 1.0
     for j in members:
         n_cells *= sizes[j]
-    for k in range(len(counts)):  # a cell has at most as many rows as it has weight
-        ends[k + 1] = ends[k] + counts[k]
-        fullest = k if counts[k] > counts[fullest] else fullest
-    rows, free = np.empty(ends[-1], np.uint32), np.empty(len(counts), np.uint64)
     for k in range(len(counts)):
-        free[k] = ends[k]
-    for i in range(len(cell)):
-        rows[free[cell[i]]] = i
-        free[cell[i]] += np.uint64(1)
+        fullest = k if counts[k] > counts[fullest] else fullest
+    counters, first, last, example = _add_rows(marks, weights, cell, counts, fullest)
 
-    scores, words = np.zeros(len(sizes)), np.zeros(marks.shape[1], np.uint64)
-    tally, rest = np.zeros(len(totals), np.int64), totals.copy()
+    scores, tally, rest = np.zeros(len(sizes)), np.zeros(width, np.int32), totals.copy()
     table = np.empty((len(sizes), len(counts)), codes.dtype)  # one row for each cell
     for k in range(len(counts)):
         for j in members:
-            table[j, k] = codes[j, rows[ends[k]]] if counts[k] else 0
+            table[j, k] = codes[j, example[k]]
         if counts[k] and k != fullest:
-            _add_rows(marks, weights, rows[ends[k] : np.int64(free[k])], words, tally)
+            for start in range(first[k], last[k] + 1, width):
+                run = counters[start : start + width]
+                for place in range(width):
+                    tally[place] += run[place]
             _split_cell(counts[k], tally, sizes, ess / n_cells, n_log_n, scores)
-            for place in range(len(tally)):
+            for place in range(width):
                 rest[place] -= tally[place]
                 tally[place] = 0
     _split_cell(counts[fullest], rest, sizes, ess / n_cells, n_log_n, scores)

@@ -102,7 +102,7 @@ class ScoreSearch(BaseEstimator, ABC):
         self.n_features_in_ = len(table.nodes)
         return self
 
-# %% ../../nbs/bayesnet/estimators.ipynb #66cf5525
+# %% ../../nbs/bayesnet/estimators.ipynb #ab871d9f
 class HillClimb(ScoreSearch):
     """Add, remove and reverse edges for as long as the score can be raised.
 
@@ -110,8 +110,9 @@ class HillClimb(ScoreSearch):
     ----------
     patience : int
         How many tabu moves in a row may fail to beat the best DAG.
-    hubs : int
-        How many of the busiest nodes have their edges rebuilt at the first peak.
+    hubs : int, optional
+        How many of the busiest nodes have their edges rebuilt at the first peak; by default, all
+        that have three or more neighbours.
         `patience=0, hubs=0` is plain greedy search.
     score, ess, categorical, required, forbidden, tiers, max_parents, start
         See `ScoreSearch`, which also lists the results: `dag_`, `graph_` and `score_`.
@@ -122,7 +123,7 @@ class HillClimb(ScoreSearch):
         score: str = "bic",
         *,
         patience: int = 20,
-        hubs: int = 10,
+        hubs: int | None = None,
         ess: float = 1.0,
         categorical: Any = "auto",
         required: Any = None,
@@ -136,7 +137,8 @@ class HillClimb(ScoreSearch):
 
     def _search(self, score: Score, rules: Constraints) -> np.ndarray:
         check_number("patience", self.patience, integer=True)
-        check_number("hubs", self.hubs, integer=True)
+        if self.hubs is not None:
+            check_number("hubs", self.hubs, integer=True)
         return climb_and_rebuild(
             score.toggles, rules, tol=score.tol, patience=self.patience, hubs=self.hubs
         )

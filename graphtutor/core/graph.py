@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import networkx as nx
     from matplotlib.axes import Axes
 
-# %% ../../nbs/core/graph.ipynb #bb7af521
+# %% ../../nbs/core/graph.ipynb #3af6c750
 EDGE_COLUMNS = ("source", "target", "weight", "directed")
 
 
@@ -68,14 +68,21 @@ class Graph:
             raise ValueError(f"got {len(self.nodes)} node labels for {matrix.shape[0]} nodes")
         require_unique(self.nodes, "node")
 
-        self.adjacency = A = sparse.csr_array(matrix, dtype=float, copy=True)
-        A.sum_duplicates()
-        rows = np.repeat(np.arange(A.shape[0]), np.diff(A.indptr))
-        A.data[rows == A.indices] = 0
-        A.eliminate_zeros()
-        if not np.isfinite(A.data).all():
+        if sparse.issparse(matrix):
+            self.adjacency = A = sparse.csr_array(matrix, dtype=float, copy=True)
+            A.sum_duplicates()
+            A.data[np.repeat(np.arange(A.shape[0]), np.diff(A.indptr)) == A.indices] = 0
+            A.eliminate_zeros()
+            source, target, weight, reverse = self._entries()
+        else:  # SciPy's own conversion and indexing would take as long as a small fit
+            present, p = matrix != 0, len(matrix)
+            np.fill_diagonal(present, False)
+            source, target = np.divmod(np.flatnonzero(present), max(p, 1))
+            weight, reverse = matrix[source, target], matrix[target, source]
+            index = target.astype(np.int32), source.searchsorted(np.arange(p + 1)).astype(np.int32)
+            self.adjacency = A = sparse.csr_array((weight, *index), shape=(p, p))
+        if not np.isfinite(weight).all():
             raise ValueError("adjacency holds NaN or infinity; use 0 where there is no edge")
-        source, target, weight, reverse = self._entries()
         both = reverse != 0
         if (
             clash := np.flatnonzero(both & (np.abs(weight - reverse) > 1e-6 * np.abs(weight)))
