@@ -9,7 +9,7 @@ __all__ = []
 import importlib
 from typing import Any
 
-# %% ../nbs/api.ipynb #8a9b31cb
+# %% ../nbs/api.ipynb #e186e328
 _PUBLIC = {
     # Core
     "core.datasets": "Dataset load_nutrimouse load_pbmc load_sachs load_serology",
@@ -24,6 +24,7 @@ _PUBLIC = {
         "barabasi_albert_graph chain_graph erdos_renyi_graph graph_precision sample_gaussian "
         "sample_kronecker_sum"
     ),
+    "core.stability": "edge_stability stars",
     # Gaussian graphical models
     "gaussian.copula": "normal_scores skeptic",
     "gaussian.estimator": "GraphicalLasso",

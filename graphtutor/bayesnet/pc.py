@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Array', 'Evidence', 'find_skeleton', 'find_colliders', 'orient', 'PC']
 
-# %% ../../nbs/bayesnet/pc.ipynb #6cdff75d
+# %% ../../nbs/bayesnet/pc.ipynb #53ba6728
 from collections.abc import Iterator
 from itertools import combinations, islice
 from typing import Any, Self
@@ -15,12 +15,13 @@ from sklearn.base import BaseEstimator
 
 from .constraints import Constraints, make_constraints
 from .equivalence import PartialDag
-from .independence_tests import FisherZ, GTest
+from .independence_tests import AvailableCases, FisherZ, GTest
 from ..core.graph import Graph
 from ..core.inputs import check_choice, check_number, list_names, require_memory, reusable
+from ..core.missing import fill_gaps, shared_rows
 from ..core.mixed import MixedTable, mixed_table
 
-# %% ../../nbs/bayesnet/pc.ipynb #1614635f
+# %% ../../nbs/bayesnet/pc.ipynb #c89ef489
 Array = np.ndarray
 
 
@@ -34,7 +35,7 @@ def _subsets(nodes: Array, size: int) -> Iterator[Array]:
 class Evidence:
     """For each pair, the highest p-value so far, its conditioning set, and the least strength."""
 
-    def __init__(self, test: FisherZ | GTest, n_nodes: int) -> None:
+    def __init__(self, test: FisherZ | GTest | AvailableCases, n_nodes: int) -> None:
         self.test, self.separator = test, np.empty((n_nodes, n_nodes), dtype=object)
         self.pvalue, self.strength = np.full((n_nodes,) * 2, -1.0), np.ones((n_nodes,) * 2)
 
@@ -100,7 +101,7 @@ def orient(skeleton: Array, colliders: list[tuple[int, int, int]], known: Array)
             graph.direct(y, z)
     return graph.close()
 
-# %% ../../nbs/bayesnet/pc.ipynb #e9411f29
+# %% ../../nbs/bayesnet/pc.ipynb #ddb36417
 class PC(BaseEstimator):
     """The order-independent PC algorithm, for a table of numbers or a table of categories.
 
@@ -113,6 +114,9 @@ class PC(BaseEstimator):
         and "g" as categories.
     max_given : int, optional
         The largest conditioning set. Time grows exponentially with it on dense graphs.
+    missing : {"error", "available"}
+        "available" runs each test on the rows that hold all of its columns. Values must be
+        missing completely at random.
     required, forbidden : iterable of (parent, child) pairs
     tiers : list of lists of column names
         No edge may point to an earlier tier.
@@ -131,11 +135,12 @@ class PC(BaseEstimator):
         *,
         test: str = "auto",
         max_given: int | None = None,
+        missing: str = "error",
         required: Any = None,
         forbidden: Any = None,
         tiers: Any = None,
     ) -> None:
-        self.alpha, self.test, self.max_given = alpha, test, max_given
+        self.alpha, self.test, self.max_given, self.missing = alpha, test, max_given, missing
         self.required, self.forbidden, self.tiers = map(reusable, (required, forbidden, tiers))
 
     def _read(self, X: Any) -> MixedTable:
@@ -157,12 +162,18 @@ class PC(BaseEstimator):
         check_number("alpha", self.alpha, high=1, strict=True)
         if self.max_given is not None:
             check_number("max_given", self.max_given, integer=True)
+        check_choice("missing", self.missing, ["error", "available"])
+        X, present = fill_gaps(X) if self.missing == "available" else (X, np.array(True))
         table = self._read(X)
         p = len(table.nodes)
         require_memory(80.0 * p**2, f"Testing every pair of {p:,} columns", "keep fewer columns")
         knowledge = {"required": self.required, "forbidden": self.forbidden, "tiers": self.tiers}
         rules = make_constraints(table.nodes, **knowledge)
-        evidence = Evidence(GTest(table) if len(table.sizes) else FisherZ(table), p)
+        if present.all():
+            evidence = Evidence(GTest(table) if len(table.sizes) else FisherZ(table), p)
+        else:
+            shared_rows(present, X.columns.tolist())
+            evidence = Evidence(AvailableCases(table, present.T[np.argsort(table.restore)]), p)
         limit = min(evidence.test.most_given, p if self.max_given is None else self.max_given)
 
         skeleton, reached = find_skeleton(evidence, rules, self.alpha, limit)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['EDGE_COLUMNS', 'Graph']
 
-# %% ../../nbs/core/graph.ipynb #235f654c
+# %% ../../nbs/core/graph.ipynb #7a7884fd
 import os
 from collections.abc import Hashable, Iterable, Mapping
 from html import escape
@@ -15,13 +15,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .inputs import list_names, require_unique
+from .inputs import check_number, list_names, require_unique
 
 if TYPE_CHECKING:
     import networkx as nx
     from matplotlib.axes import Axes
 
-# %% ../../nbs/core/graph.ipynb #3af6c750
+# %% ../../nbs/core/graph.ipynb #005d745e
 EDGE_COLUMNS = ("source", "target", "weight", "directed")
 
 
@@ -208,6 +208,13 @@ class Graph:
         labels = [self.nodes[i] for i in index]
         edge_data = {name: values[index][:, index] for name, values in self.edge_data.items()}
         return Graph(self.adjacency[index][:, index], labels, edge_data=edge_data)
+
+    def above(self, least: float) -> "Graph":
+        """The same nodes, and the edges whose weight is at least this far from zero."""
+        check_number("least", least)
+        kept = self.adjacency.copy()
+        kept.data[np.abs(kept.data) < least] = 0
+        return Graph(kept, self.nodes, edge_data=self.edge_data)
 
     def to_networkx(self) -> "nx.Graph":
         """A `networkx.Graph`, or a `DiGraph` if any edge is directed.

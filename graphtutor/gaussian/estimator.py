@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GraphicalLasso']
 
-# %% ../../nbs/gaussian/estimator.ipynb #dd421983
+# %% ../../nbs/gaussian/estimator.ipynb #a67a247e
 from collections.abc import Hashable
 from functools import partial
 from typing import Any, Self
@@ -23,15 +23,17 @@ from graphtutor.core.inputs import (
     numeric_table,
     require_distinct_columns,
     reusable,
-    standardize,
 )
+from ..core.missing import fill_gaps, shared_rows
+from ..core.stability import stars
 from .copula import normal_scores, skeptic
+from .gaps import correlate_with_gaps, scores_with_gaps
 from .independence import partial_correlation
 from .lasso import graphical_lasso
 from .lasso_solver import check_alpha, require_lasso_memory
 from .penalty_search import Weights, cv_scores, ebic_scores
 
-# %% ../../nbs/gaussian/estimator.ipynb #c50b8ce7
+# %% ../../nbs/gaussian/estimator.ipynb #d9bc6fb3
 class GraphicalLasso(BaseEstimator):
     """A sparse conditional-independence graph over the columns of a table.
 
@@ -41,14 +43,18 @@ class GraphicalLasso(BaseEstimator):
     ----------
     alpha : float, (p, p) array or DataFrame, optional
         The penalty, on the scale of a correlation. By default `criterion` chooses it.
-    criterion : {"ebic", "cv"}
-        The extended BIC of each graph refitted without penalty, or cross-validated likelihood.
+    criterion : {"ebic", "cv", "stars"}
+        The extended BIC of each graph refitted without penalty, cross-validated likelihood, or
+        agreement among subsamples.
     gamma : float
         The extended BIC's caution; 0 is the ordinary BIC.
     folds : int
         The number of cross-validation folds, drawn with `random_state`.
     nonparanormal : {False, True, "spearman", "kendall", "normal_scores"}
         Use only the ranks within each column. True means "spearman".
+    missing : {"error", "pairwise"}
+        "pairwise" correlates each pair of columns over the rows that hold both. Values must be
+        missing completely at random.
     required, forbidden : iterable of pairs of column names
         Edges that are not penalised, and edges that may not appear.
     tol, max_iter
@@ -76,6 +82,7 @@ class GraphicalLasso(BaseEstimator):
         gamma: float = 0.5,
         folds: int = 5,
         nonparanormal: bool | str = False,
+        missing: str = "error",
         required: Any = None,
         forbidden: Any = None,
         tol: float = 1e-4,
@@ -87,6 +94,7 @@ class GraphicalLasso(BaseEstimator):
         self.gamma = gamma
         self.folds = folds
         self.nonparanormal = nonparanormal
+        self.missing = missing
         self.required = reusable(required)
         self.forbidden = reusable(forbidden)
         self.tol = tol
@@ -94,7 +102,7 @@ class GraphicalLasso(BaseEstimator):
         self.random_state = random_state
 
     def _check_options(self, n_rows: int) -> None:
-        check_choice("criterion", self.criterion, ["ebic", "cv"])
+        check_choice("criterion", self.criterion, ["ebic", "cv", "stars"])
         kinds = [False, True, "spearman", "kendall", "normal_scores"]
         check_choice("nonparanormal", self.nonparanormal, kinds)
         check_number("gamma", self.gamma)
@@ -111,7 +119,9 @@ class GraphicalLasso(BaseEstimator):
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Estimate the graph of `X`, a DataFrame or array of shape (n, p)."""
-        table = numeric_table(X)
+        check_choice("missing", self.missing, ["error", "pairwise"])
+        filled, present = fill_gaps(X) if self.missing == "pairwise" else (X, np.array(True))
+        table = numeric_table(filled)
         (n, p), nodes = table.values.shape, table.labels[1]
         self._check_options(n)
         require_lasso_memory(p)
@@ -121,7 +131,13 @@ class GraphicalLasso(BaseEstimator):
         scores, S = table.values, correlation(table.values)
         require_distinct_columns(table, S)
         correlate: Any = correlation
-        if self.nonparanormal:
+        if not present.all():
+            counts = shared_rows(present, nodes)
+            n = int(1 / np.mean(1 / counts[~np.eye(p, dtype=bool)]))
+            scores = scores_with_gaps(table, present, self.nonparanormal)
+            correlate = partial(correlate_with_gaps, nonparanormal=self.nonparanormal)
+            S = correlate(scores)
+        elif self.nonparanormal:
             scores = normal_scores(scores)
             S = correlation(scores)
             if n > p:  # few rows can share their ranks by chance
@@ -132,13 +148,14 @@ class GraphicalLasso(BaseEstimator):
                 S = correlate(scores)
 
         search = None
-        if alpha is None:
+        if alpha is None and self.criterion == "stars":
+            alpha, search = stars(self, X, random_state=self.random_state)
+            alpha = np.asarray(alpha)
+        elif alpha is None:
             if self.criterion == "ebic":
                 search = ebic_scores(S, n, weights, self.gamma)
             else:
-                search = cv_scores(
-                    S, standardize(scores), correlate, weights, self.folds, self.random_state
-                )
+                search = cv_scores(S, scores, correlate, weights, self.folds, self.random_state)
             alpha = np.asarray(search.idxmin())
         penalty = np.where(np.equal(weights, 1), alpha, weights)
         fit = graphical_lasso(S, penalty, tol=self.tol, max_iter=self.max_iter)

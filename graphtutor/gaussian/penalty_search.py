@@ -68,7 +68,7 @@ def ebic_scores(S: np.ndarray, n: int, weights: Weights, gamma: float) -> pd.Ser
 
     return _until_worse(steps(), "ebic")
 
-# %% ../../nbs/gaussian/penalty_search.ipynb #8836e9d3
+# %% ../../nbs/gaussian/penalty_search.ipynb #be5365bf
 def cv_scores(
     S: np.ndarray,
     scores: np.ndarray,
@@ -79,19 +79,23 @@ def cv_scores(
 ) -> pd.Series:
     """The mean held-out misfit along the path, indexed by penalty.
 
-    `scores` is the standardised (n, p) table, and `correlate` turns some of its rows into S.
+    `scores` is the (n, p) table, NaN in any gaps; `correlate` turns some of its rows into S.
     """
-    n = len(scores)
+    n, centred = len(scores), scores - np.nanmean(scores, axis=0)
+    centred /= np.nanmax(np.abs(centred), axis=0)  # squares cannot overflow
+    scores = centred / np.nanstd(centred, axis=0)
     fold_of = np.random.default_rng(random_state).permutation(n) % folds
     alphas, paths, held_out = _candidates(S, n), [], []
     for fold in range(folds):
         train, test = scores[fold_of != fold], scores[fold_of == fold]
-        varies = np.ptp(train, axis=0) > 0  # a rare value may lie wholly in the held-out rows
+        # A rare value may lie wholly in the held-out rows.
+        varies = np.fmax.reduce(train) > np.fmin.reduce(train)
         S_train = np.eye(len(S))
         if varies.sum() > 1:
             S_train[np.ix_(varies, varies)] = correlate(train[:, varies])
         paths.append(graphical_lasso_path(S_train, (a * weights for a in alphas), tol=1e-3))
-        held_out.append(test.T @ test / len(test))
+        seen, test = np.isfinite(test).astype(float), np.nan_to_num(test)
+        held_out.append(test.T @ test / np.maximum(seen.T @ seen, 1))
 
     def steps() -> Iterator[Step]:
         for alpha, *fits in zip(alphas, *paths, strict=True):

@@ -5,18 +5,18 @@
 # %% auto #0
 __all__ = ['Product', 'Slices', 'slices_of', 'side_by_side', 'leading_eigenpairs', 'truncated_spectra']
 
-# %% ../../nbs/multiaxis/low_rank.ipynb #7e81de67
+# %% ../../nbs/multiaxis/low_rank.ipynb #6637b30b
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.inputs import require_memory
+from ..core.parallel import progress_bar
 from .million import tail_eigenvalue
 from .sparse_table import WIDTH
 from .spectra import Spectrum, centring_loss
 from .transforms import Values
-from .workers import progress_bar
 
 # %% ../../nbs/multiaxis/low_rank.ipynb #79dff873
 Product = Callable[[np.ndarray], np.ndarray]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['EXACT_UP_TO', 'Job', 'Points', 'strongest_partners', 'select_low_rank']
 
-# %% ../../nbs/multiaxis/partners.ipynb #ce3a7a44
+# %% ../../nbs/multiaxis/partners.ipynb #aacd92b6
 import importlib
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -16,10 +16,11 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from ..core.inputs import require_memory
+from ..core.parallel import progress_bar
 from .million import partner_recall
 from .selection import EdgeRule, as_adjacency, distinct_pairs
 from .spectra import Spectrum
-from .workers import in_threads, progress_bar
+from .workers import in_threads
 
 # %% ../../nbs/multiaxis/partners.ipynb #3495c2c8
 @numba.njit(cache=True, nogil=True, fastmath=True)

@@ -1,0 +1,97 @@
+"""The two explicit options for missing values."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import graphtutor as gt
+from graphtutor.bayesnet.independence_tests import AvailableCases
+from graphtutor.core.missing import fill_gaps, pairwise_correlation
+from graphtutor.core.mixed import mixed_table
+
+CHAIN = gt.Graph(gt.chain_graph(8).adjacency, "abcdefgh")
+TOLERANT = [
+    gt.GraphicalLasso(missing="pairwise"),
+    gt.GraphicalLasso(missing="pairwise", nonparanormal=True),
+    gt.GraphicalLasso(missing="pairwise", nonparanormal="normal_scores"),
+    gt.PC(missing="available"),
+]
+
+
+def with_gaps(table, share, seed=0):
+    return table.mask(np.random.default_rng(seed).random(table.shape) < share)
+
+
+@pytest.fixture(scope="module")
+def table():
+    X = gt.sample_gaussian(gt.graph_precision(gt.chain_graph(8), slack=0.5), 1500)
+    return pd.DataFrame(X, columns=CHAIN.nodes)
+
+
+@given(st.integers(0, 999), st.floats(0, 0.5))
+def test_pairwise_correlation_equals_pandas(seed, share):
+    X = with_gaps(pd.DataFrame(np.random.default_rng(seed).normal(size=(60, 4))), share, seed)
+    filled, present = fill_gaps(X * [1e-8, 1, 1e8, 1] + [0, 1e6, 0, 0])
+    assert np.allclose(pairwise_correlation(filled.to_numpy(), present), X.corr(), atol=1e-8)
+
+
+def test_available_cases_are_those_of_each_test(table):
+    gaps = with_gaps(table.iloc[:200, :4], 0.2)
+    filled, present = fill_gaps(gaps)
+    coded = mixed_table(filled)
+    test = AvailableCases(coded, present.T[np.argsort(coded.restore)])
+    a, b, c = coded.restore[:3]
+    pvalue, strength = test(a, np.array([[b]]), np.array([c]))
+    rows = gaps[["a", "b", "c"]].dropna()
+    partial = gt.partial_correlation(np.linalg.inv(rows.cov()))[0, 2]
+    assert strength.item() == pytest.approx(partial)
+    z = np.arctanh(abs(partial)) * np.sqrt(len(rows) - 4)
+    assert pvalue.item() == pytest.approx(2 * stats.norm.sf(z))
+
+
+@pytest.mark.parametrize("estimator", TOLERANT, ids=repr)
+def test_the_graph_survives_gaps_units_and_order(estimator, table):
+    gaps = with_gaps(table, 0.3)  # leaves 6% of the rows complete
+    found = estimator.fit(gaps).graph_
+    assert gt.precision_recall(CHAIN, found).f1 > 0.9
+    changed = (gaps * np.geomspace(1e-8, 1e8, 8)).iloc[::-1, ::-1]
+    assert gt.structural_hamming_distance(found, estimator.fit(changed).graph_) == 0
+
+
+@pytest.mark.parametrize("criterion", ["cv", "stars"])
+def test_every_criterion_accepts_gaps(table, criterion):
+    fit = gt.GraphicalLasso(criterion=criterion, missing="pairwise").fit(with_gaps(table, 0.2))
+    assert gt.precision_recall(CHAIN, fit.graph_).recall == 1
+
+
+def test_without_gaps_the_options_change_nothing(table):
+    assert TOLERANT[0].fit(table).graph_ == gt.GraphicalLasso().fit(table).graph_
+    assert TOLERANT[-1].fit(table).graph_ == gt.PC().fit(table).graph_
+
+
+def test_categories_with_gaps():
+    data = gt.load_network("sachs").sample(6000).iloc[:, :7]
+    found = gt.PC(missing="available").fit(with_gaps(data, 0.1))
+    assert found.test_ == "g"
+    assert gt.precision_recall(gt.PC().fit(data).graph_, found.graph_).f1 > 0.85
+
+
+@pytest.mark.parametrize("estimator", [TOLERANT[0], TOLERANT[-1]], ids=repr)
+def test_what_cannot_be_used_is_named(estimator, table):
+    first = table.index < 700
+    for spoiled, message in [
+        (table.assign(a=np.nan), "column 'a' holds no values"),
+        (table.assign(a=table.a.where(first), b=table.b.mask(first)), "0 rows .* 'a' and 'b'"),
+        (table.assign(a=np.where(first, 1.5, np.nan)), "constant column 'a'"),
+        (table.assign(a=table.a.where(first), b=table.b.mask(first, np.inf)), "infinite"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            estimator.fit(spoiled)
+
+
+def test_gaps_do_not_hide_a_copied_column(table):
+    with pytest.raises(ValueError, match="'a', 'copy' are perfectly correlated"):
+        TOLERANT[0].fit(with_gaps(table.assign(copy=table.a), 0.1))
