@@ -9,7 +9,7 @@ __all__ = []
 import importlib
 from typing import Any
 
-# %% ../nbs/api.ipynb #e186e328
+# %% ../nbs/api.ipynb #19a213cb
 _PUBLIC = {
     # Core
     "core.datasets": "Dataset load_nutrimouse load_pbmc load_sachs load_serology",
@@ -19,7 +19,10 @@ _PUBLIC = {
         "assortativity average_precision communities precision_recall precision_recall_curve "
         "structural_hamming_distance"
     ),
-    "core.plots": "network_layout plot_comparison plot_matrix plot_network slider use_style",
+    "core.plots": (
+        "network_layout plot_comparison plot_matrix plot_network plot_stability slider use_style"
+    ),
+    "core.reading": "read_data",
     "core.simulate": (
         "barabasi_albert_graph chain_graph erdos_renyi_graph graph_precision sample_gaussian "
         "sample_kronecker_sum"

@@ -6,6 +6,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 import matplotlib
 import matplotlib.pyplot as plt
+import pandas as pd
 import pytest
 from hypothesis import settings
 
@@ -18,3 +19,10 @@ settings.load_profile("seeded")
 def close_figures():
     yield
     plt.close("all")
+
+
+@pytest.fixture
+def object_strings():
+    """anndata 0.12 cannot write the text columns of pandas 3."""
+    with pd.option_context("future.infer_string", False):
+        yield

@@ -299,15 +299,14 @@ genes.obs.to_csv("genes.csv")
 """
 
 
-def test_scanpy_clusters_and_embeds_the_written_graphs(tmp_path):
+def test_scanpy_clusters_and_embeds_the_written_graphs(object_strings, tmp_path):
     counts, types = gt.simulate_cells(200, 150, density=0.4, n_types=4)
     adata = anndata.AnnData(sparse.csr_matrix(counts))
     model = gt.GmGM(8, rank=10, rank_by={"columns": "positive"}, transform="log").fit(adata)
     model.annotate(adata)
     assert (adata.obsp["graphtutor"] != model.graphs_["rows"].adjacency).nnz == 0
     assert (adata.varp["graphtutor"] != model.graphs_["columns"].adjacency).nnz == 0
-    with anndata.settings.override(allow_write_nullable_strings=True):
-        adata.write_h5ad(tmp_path / "cells.h5ad")
+    adata.write_h5ad(tmp_path / "cells.h5ad")
     # Compiling UMAP takes a minute, far longer than running it uncompiled on so few cells.
     environment = os.environ | {"NUMBA_DISABLE_JIT": "1"}
     subprocess.run([sys.executable, "-c", SCANPY], cwd=tmp_path, env=environment, check=True)

@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['EDGE_COLUMNS', 'Graph']
 
-# %% ../../nbs/core/graph.ipynb #7a7884fd
+# %% ../../nbs/core/graph.ipynb #a2fed19b
 import os
 from collections.abc import Hashable, Iterable, Mapping
 from html import escape
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     import networkx as nx
     from matplotlib.axes import Axes
 
-# %% ../../nbs/core/graph.ipynb #005d745e
+# %% ../../nbs/core/graph.ipynb #7ba6836f
 EDGE_COLUMNS = ("source", "target", "weight", "directed")
 
 
@@ -242,9 +243,9 @@ class Graph:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a `.csv`, `.graphml`, `.dot`, `.png`, `.svg` or `.pdf` file."""
-        from graphtutor.core.graph_files import save_graph
+        from graphtutor.core.graph_files import save_graphs
 
-        save_graph(self, path)
+        save_graphs({Path(path).expanduser(): self})
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Graph":

@@ -15,8 +15,15 @@ import pandas as pd
 from .inputs import list_names, require_memory, standardize
 from .mixed import as_frame
 
-# %% ../../nbs/core/missing.ipynb #bfb96357
+# %% ../../nbs/core/missing.ipynb #8ac0bb1f
 FEWEST_SHARED_ROWS = 5
+
+
+def _typical(values: np.ndarray) -> Any:
+    """The middle finite value of each column."""
+    finite = np.isfinite(values)
+    ordered = np.sort(np.where(finite, values, np.inf), axis=0)
+    return np.take_along_axis(ordered, finite.sum(axis=0, keepdims=True) // 2, axis=0)[0]
 
 
 def fill_gaps(X: Any) -> tuple[pd.DataFrame, np.ndarray]:
@@ -25,10 +32,17 @@ def fill_gaps(X: Any) -> tuple[pd.DataFrame, np.ndarray]:
     present = frame.notna().to_numpy()
     if len(frame) and (empty := ~present.any(axis=0)).any():
         raise ValueError(f"column {list_names(frame.columns[empty])} holds no values; drop it")
+    if set(frame.dtypes) == {np.dtype(float)}:  # much the quickest
+        values = frame.to_numpy()
+        filled = np.where(present, values, _typical(values) if len(values) else 0)
+        return pd.DataFrame(filled, frame.index, frame.columns, copy=False), present
     fillers = {}
     for name, column in frame.loc[:, ~present.all(axis=0)].items():
-        seen = column.dropna()
-        fillers[name] = seen.median() if seen.dtype.kind == "f" else seen.mode().iloc[0]
+        fillers[name] = (
+            _typical(column.to_numpy(float, na_value=np.nan))
+            if column.dtype.kind == "f"
+            else column.mode().iloc[0]
+        )
     return frame.fillna(fillers), present
 
 

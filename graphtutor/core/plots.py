@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['BLUE', 'VERMILION', 'GREEN', 'ORANGE', 'PINK', 'SKY', 'YELLOW', 'BLACK', 'GREY', 'PALETTE', 'DIVERGING', 'Layout',
-           'use_style', 'network_layout', 'plot_network', 'plot_comparison', 'plot_matrix', 'slider']
+           'use_style', 'network_layout', 'plot_network', 'plot_comparison', 'plot_matrix', 'plot_stability', 'slider']
 
 # %% ../../nbs/core/plots.ipynb #41ae63ba
 import io
@@ -57,7 +57,7 @@ def use_style() -> None:
 def _axes(ax: Axes | None, size: tuple[float, float]) -> Axes:
     return plt.subplots(figsize=size, layout="constrained")[1] if ax is None else ax
 
-# %% ../../nbs/core/plots.ipynb #fc7f0d3d
+# %% ../../nbs/core/plots.ipynb #396f4383
 def _clearance(points: np.ndarray, piece: sparse.csr_array) -> float:
     """How near an edge comes to a node that it does not touch, relative to the drawing's size."""
     z = points @ [1, 1j]
@@ -108,6 +108,11 @@ def network_layout(graph: Graph) -> dict[Hashable, np.ndarray]:
         points[piece] = (unit - [unit[:, 0].min(), unit[:, 1].max()]) * side + [x, top]
         x, bottom = points[piece, 0].max() + 1, min(bottom, points[piece, 1].min())
     return dict(zip(graph.nodes, points, strict=True))
+
+
+def _negative(edges: pd.DataFrame) -> np.ndarray:
+    """Which edges are negative. A selection frequency has its sign in `mean_weight`."""
+    return edges.get("mean_weight", edges["weight"]).to_numpy() < 0
 
 
 def _draw_edges(
@@ -181,7 +186,7 @@ def plot_network(
     width = crowding * (0.5 + 2 * edges["weight"].abs() / edges["weight"].abs().max())
     alpha = 0.3 + 0.6 * crowding if groups is None else 0.5
     for sign, color, style in ((1, BLUE if groups is None else GREY, "-"), (-1, VERMILION, "--")):
-        chosen = np.sign(edges["weight"]) == sign
+        chosen = _negative(edges) == (sign < 0)
         _draw_edges(ax, edges[chosen], layout, color, style, width[chosen], alpha)
     _draw_nodes(ax, graph, layout, groups, names)
     ax.set_title(title, parse_math=False)
@@ -270,6 +275,26 @@ def plot_matrix(
     ax.tick_params(length=0)
     ax.spines[:].set(visible=True, color=GREY)
     ax.set_title(title, parse_math=False)
+    return ax
+
+# %% ../../nbs/core/plots.ipynb #f05116b3
+def plot_stability(
+    stability: Graph, *, threshold: float = 0.8, most: int = 25, ax: Axes | None = None
+) -> Axes:
+    """Draw the `most` frequent edges of `edge_stability`'s result; those below `threshold` fade."""
+    edges = stability.edges.head(most)
+    ax = _axes(ax, (5.5, 1 + 0.19 * len(edges)))
+    frequency, rows = edges["weight"].to_numpy(), np.arange(len(edges))
+    negative = _negative(edges)
+    bars = ax.barh(rows, frequency, 0.7, color=np.where(negative, VERMILION, BLUE).tolist())
+    for bar, value, hatched in zip(bars, frequency, negative, strict=True):
+        bar.set(alpha=1 if value >= threshold else 0.3, hatch="//" * int(hatched), edgecolor="w")
+    ax.axvline(threshold, color=BLACK, linestyle=":", linewidth=1)
+    ends = edges[["source", "directed", "target"]].itertuples(index=False)
+    texts = [f"{u} {'→' if arrow else '–'} {v}" for u, arrow, v in ends]
+    ax.set_yticks(rows, texts, size=8, parse_math=False)
+    note = " (hatched: negative edge)" if negative.any() else ""
+    ax.set(xlim=(0, 1), ylim=(max(len(rows), 1) - 0.4, -0.6), xlabel=f"selection frequency{note}")
     return ax
 
 # %% ../../nbs/core/plots.ipynb #dc867437

@@ -1,0 +1,92 @@
+"""Time and peak memory of each method at a usual size and at ten times that.
+
+Each figure comes from a process of its own. "Python" is a warm `fit`, and "Command" is the whole
+of `graphtutor learn` on a CSV file, start-up included. Memory is the process's peak.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import graphtutor as gt
+from benchmarks._timing import print_table
+from graphtutor.course.methods import METHODS
+
+# Rows and columns: the usual size, and then ten times the entries in either direction.
+SINGLE_AXIS = [(1000, 30), (10_000, 30), (1000, 300)]
+MULTI_AXIS = [(200, 100), (2000, 100), (200, 1000)]
+FIT = """
+import sys, time, numpy as np
+from graphtutor.core.stability import fit_graphs
+from graphtutor.course.methods import make_estimator
+X = np.load(sys.argv[2])
+fit_graphs(make_estimator(sys.argv[1], []), X[:200, :8])
+start = time.perf_counter()
+fit_graphs(make_estimator(sys.argv[1], []), X)
+print(time.perf_counter() - start)
+"""
+COMMAND = "from graphtutor.course.cli import app; app()"
+
+
+def sample(n: int, p: int, *, multi_axis: bool) -> np.ndarray:
+    """A Kronecker-sum matrix, or rows of a sparse DAG whose effects are partly nonlinear."""
+    rng = np.random.default_rng(n + p)
+    if multi_axis:
+        graphs = [gt.erdos_renyi_graph(size, random_state=rng) for size in (n, p)]
+        return gt.sample_kronecker_sum([gt.graph_precision(graph) for graph in graphs])
+    X = rng.normal(size=(n, p))
+    for child in range(1, p):
+        for parent in rng.choice(child, min(child, rng.poisson(1.2)), replace=False):
+            X[:, child] += rng.choice([-0.8, 0.8]) * (X[:, parent] / 2 + np.tanh(X[:, parent]))
+        X[:, child] /= X[:, child].std()
+    return X
+
+
+def run(*arguments: Any) -> tuple[float, float, str]:
+    """The seconds, peak gigabytes and output of a Python process."""
+    start = time.perf_counter()
+    command = [sys.executable, "-c", *map(str, arguments)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout is not None
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"{arguments[1:]} failed")
+    unit = 1e9 if sys.platform == "darwin" else 1e6
+    return time.perf_counter() - start, usage.ru_maxrss / unit, output
+
+
+def rows(methods: list[str], folder: Path) -> Iterator[dict[str, Any]]:
+    for method in methods:
+        multi_axis = hasattr(getattr(gt, METHODS[method]), "annotate")
+        for n, p in MULTI_AXIS if multi_axis else SINGLE_AXIS:
+            np.save(folder / "data.npy", X := sample(n, p, multi_axis=multi_axis))
+            pd.DataFrame(X).add_prefix("x").to_csv(folder / "data.csv", index=False)
+            _, memory, seconds = run(FIT, method, folder / "data.npy")
+            options = ["--method", method, "--out", folder / "edges.csv", "--quiet"]
+            total, peak, _ = run(COMMAND, "learn", folder / "data.csv", *options)
+            yield {
+                "Method": method,
+                "Rows × columns": f"{n:,} × {p:,}",
+                "Python, s": float(seconds),
+                "Python, GB": f"{memory:.2f}",
+                "Command, s": total,
+                "Command, GB": f"{peak:.2f}",
+            }
+
+
+def main(methods: list[str] | None = None) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        print_table("Time and memory", rows(methods or list(METHODS), Path(folder)))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
