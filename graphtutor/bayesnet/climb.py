@@ -14,20 +14,20 @@ from numba import njit
 from .constraints import Constraints
 from .scores import parent_sets
 
-# %% ../../nbs/bayesnet/climb.ipynb #2af88dd7
+# %% ../../nbs/bayesnet/climb.ipynb #e64d1715
 Array = np.ndarray
 Toggles = Callable[[int, int], Array]
 
 
 @njit
-def _far_ancestors(parents: Array) -> tuple[Array, Array]:
+def _far_ancestors(parents: Array, shortlist: Array) -> tuple[Array, Array]:
     """Bit j of row c says whether a path of two or more edges leads from j to c; and in-degrees."""
     p, words = len(parents), (len(parents) + 63) // 64
     far, near = np.zeros((2, p, words), np.int64)
     degree, waiting, order, n_children = np.zeros((4, p), np.int64)
     children, size = np.empty((p, p), np.int64), 0
     for c in range(p):
-        for j in range(p):
+        for j in shortlist[c, 1 : shortlist[c, 0]]:
             if parents[c, j]:
                 near[c, j >> 6] |= 1 << (j & 63)
                 children[j, n_children[j]] = c
@@ -52,6 +52,7 @@ def _far_ancestors(parents: Array) -> tuple[Array, Array]:
 def _best_move(
     toggles: Array,
     parents: Array,
+    shortlist: Array,
     locked: Array,
     max_parents: int,
     frozen_until: Array,
@@ -62,13 +63,21 @@ def _best_move(
     """The child and parent of the best move, whether it reverses their edge, and its gain.
 
     The child is -1 if there is no move. A frozen pair may move only to make up the shortfall.
+    A row of `shortlist` begins with where it ends, or with 0 if it must be made anew.
     """
-    far, degree = _far_ancestors(parents)
+    for c in range(len(parents)):
+        if shortlist[c, 0] == 0:
+            end = 1
+            for j in range(len(parents)):
+                shortlist[c, end] = j
+                end += parents[c, j] | (toggles[c, j] + toggles[c, c] > tol) & (j != c)
+            shortlist[c, 0] = end
+    far, degree = _far_ancestors(parents, shortlist)
     child, parent, reverse, best = -1, -1, False, -np.inf
     for c in range(len(parents)):
-        for j in range(len(parents)):
+        for j in shortlist[c, 1 : shortlist[c, 0]]:
             gain = toggles[c, j] + toggles[c, c]
-            if (gain <= tol and not parents[c, j]) or locked[c, j]:
+            if locked[c, j]:
                 continue
             least = shortfall + tol if frozen_until[c, j] > step else -np.inf
             if not parents[c, j]:
@@ -86,7 +95,7 @@ def _best_move(
                 child, parent, reverse, best = c, j, True, gain
     return child, parent, reverse, best
 
-# %% ../../nbs/bayesnet/climb.ipynb #50e7935a
+# %% ../../nbs/bayesnet/climb.ipynb #0a383c24
 class Climber:
     """A DAG that moves, with its table of toggled scores kept up to date.
 
@@ -99,11 +108,12 @@ class Climber:
         self.sets, self.parents = parent_sets(rules.start), rules.start.T.copy()
         self.table = np.array([toggles(*family) for family in enumerate(self.sets)])
         self.locked = (rules.required | rules.forbidden).T.copy()
+        self.shortlist = np.zeros((len(self.sets), len(self.sets) + 1), np.int32)
 
     def _renew(self, child: int, parents: int) -> float:
         """Change a family. The gain is measured anew, so that rounding cannot drive a loop."""
         before, self.sets[child] = self.table.item(child, child), parents
-        self.table[child] = self.toggles(child, parents)
+        self.table[child], self.shortlist[child, 0] = self.toggles(child, parents), 0
         return before - self.table.item(child, child)
 
     def _flip(self, child: int, parent: int) -> float:
@@ -119,13 +129,12 @@ class Climber:
         self.parents ^= edges
         return sum(self._renew(*family) for family in left.items())
 
-    def save(self) -> tuple[list[int], Array, Array]:
-        """What `restore` needs to come back to this DAG."""
-        return self.sets.copy(), self.parents.copy(), self.table.copy()
-
-    def restore(self, saved: tuple[list[int], Array, Array]) -> None:
-        """Go back to a saved DAG."""
-        self.sets, self.parents, self.table = saved
+    def restore(self, sets: list[int], parents: Array) -> None:
+        """Go back to an earlier DAG, given copies of its `sets` and `parents`."""
+        self.parents = parents
+        for child, (now, then) in enumerate(zip(self.sets, sets, strict=True)):
+            if now != then:
+                self._renew(child, then)
 
     def climb(self, patience: int = 0) -> float:
         """Go to the best DAG met while adding, removing and reversing edges; return the gain.
@@ -135,11 +144,12 @@ class Climber:
         """
         tol, tenure, limit = self.tol, 2 + len(self.sets) // 3, self.rules.max_parents
         frozen_until = np.zeros(self.parents.shape, np.int64)
+        arrays = self.table, self.parents, self.shortlist, self.locked
         trail: list[tuple[int, int]] = []  # the flips since the best DAG
         gained, shortfall, step, failures = 0.0, 0.0, 0, 0
         while failures <= patience:
             child, parent, reverse, gain = _best_move(
-                self.table, self.parents, self.locked, limit, frozen_until, step, shortfall, tol
+                *arrays, limit, frozen_until, step, shortfall, tol
             )
             if child < 0 or (failures == patience and gain <= shortfall + tol):
                 break
@@ -160,7 +170,7 @@ def climb(toggles: Toggles, rules: Constraints, *, tol: float) -> Array:
     """The first peak above `rules.start`."""
     return climb_and_rebuild(toggles, rules, tol=tol, patience=0, hubs=0)
 
-# %% ../../nbs/bayesnet/climb.ipynb #fc699acb
+# %% ../../nbs/bayesnet/climb.ipynb #5fe49b97
 def climb_and_rebuild(
     toggles: Toggles, rules: Constraints, *, tol: float, patience: int, hubs: int | None
 ) -> Array:
@@ -169,13 +179,13 @@ def climb_and_rebuild(
     state.climb(patience)
     locked, degree = state.locked, (state.parents | state.parents.T).sum(axis=0)
     for hub in np.argsort(-degree, kind="stable")[: np.count_nonzero(degree >= 3)][:hubs].tolist():
-        best, arrows = state.save(), np.zeros_like(locked)
+        best, arrows = (state.sets.copy(), state.parents.copy()), np.zeros_like(locked)
         arrows[hub], arrows[:, hub] = state.parents[hub], state.parents[:, hub]
         state.locked = locked | arrows
         gain = state.cut(arrows & ~locked) + state.climb()
         state.locked = locked
         if (gain := gain + state.climb()) < -tol:
-            state.restore(best)
+            state.restore(*best)
         moved |= gain > tol
     if moved:
         state.climb(patience)

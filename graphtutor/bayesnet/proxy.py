@@ -18,7 +18,7 @@ from .metagraph import most_likely
 from .scores import Score, members, parent_sets
 from ..core.inputs import check_choice, check_number, require_memory
 
-# %% ../../nbs/bayesnet/proxy.ipynb #60a90ff7
+# %% ../../nbs/bayesnet/proxy.ipynb #543f163e
 Array = np.ndarray
 
 
@@ -52,12 +52,17 @@ class Surrogate:
         edges = weighted @ columns
         return edges, (edges**2 - weighted**2 @ columns) / 2
 
-    def predict(self, k: int, parents: Array) -> Array:
-        """The part of the score due to child `k`, for each row of `parents`."""
-        edges, pairs = self._shared(k, parents)
-        return self.alpha @ (edges + self.curvatures[0] * pairs)
+    def predict(self, k: int, parents: list[int]) -> tuple[float, Array]:
+        """The part of the score due to child `k`, and how toggling each parent would change it."""
+        bits, relevance, curvature = self.bits[:, k], self.relevance[k], self.curvatures[0]
+        own = bits[:, parents] * relevance[parents]
+        edges, squares = own.sum(axis=1), own**2
+        value = self.alpha @ (edges + curvature * (edges**2 - squares.sum(axis=1)) / 2)
+        change = (self.alpha * (1 + curvature * edges)) @ bits * relevance
+        change[parents] = curvature * self.alpha @ squares - change[parents]
+        return value, change
 
-# %% ../../nbs/bayesnet/proxy.ipynb #48164cd4
+# %% ../../nbs/bayesnet/proxy.ipynb #6c6182d4
 class Proxy:
     """Surrogates for all the children, trained on exact scores; see `ProxySearch`."""
 
@@ -105,7 +110,8 @@ class Proxy:
         options[:, members(parents)] ^= True
         options[child, child] = False
         model, k = divmod(child, len(self.groups[0]))
-        values = self.models[model].predict(k, options) - self.score.penalty(child, options)
+        value, change = self.models[model].predict(k, members(parents))
+        values = value + change - self.score.penalty(child, options)
         values[child] *= -1
         return values
 

@@ -6,7 +6,7 @@
 __all__ = ['members', 'parent_sets', 'Score', 'CategoricalScore', 'GaussianScore', 'ConditionalGaussianScore', 'make_score',
            'information_correlation', 'edge_weights']
 
-# %% ../../nbs/bayesnet/scores.ipynb #37fdab4d
+# %% ../../nbs/bayesnet/scores.ipynb #ecefc9c3
 import copy
 from abc import ABC, abstractmethod
 from typing import Any
@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from .counting import joint_score, mark_states, merge_rows, neighbour_scores
+from .determinants import neighbour_log_dets
 from ..core.inputs import check_choice, check_number, list_names, require_memory
 from ..core.mixed import MixedTable, cell_numbers
 
@@ -100,7 +101,7 @@ def _n_parameters(n_cells: Any, n_numeric: Any) -> Any:
     """Each cell has a probability, a mean vector and a covariance matrix."""
     return n_cells * (1 + n_numeric * (n_numeric + 3) / 2)
 
-# %% ../../nbs/bayesnet/scores.ipynb #3e95a2c8
+# %% ../../nbs/bayesnet/scores.ipynb #198096be
 class CategoricalScore(Score):
     """BIC, or BDeu if `ess`, the equivalent sample size, is positive."""
 
@@ -144,14 +145,10 @@ class GaussianScore(Score):
         return self._value(np.linalg.slogdet(self._correlation[index][:, index])[1], len(index))
 
     def _neighbours(self, nodes: int) -> np.ndarray:
-        index = members(nodes)
-        cross = self._correlation[index]
-        block = cross[:, index]
-        inverse, log_det = np.linalg.inv(block), np.linalg.slogdet(block)[1]
-        explained = np.einsum("ij,ij->j", cross, np.linalg.solve(block, cross))
-        added = log_det + np.log(np.maximum(1 - explained, 1e-13))
-        scores = self._value(added, len(index) + 1)
-        scores[index] = self._value(log_det + np.log(np.abs(np.diag(inverse))), len(index) - 1)
+        index = np.array(members(nodes), np.int64)
+        log_dets = neighbour_log_dets(self._correlation, index)
+        scores = self._value(0, len(index) + 1) - self.n_rows / 2 * log_dets
+        scores[index] += self._value(0, len(index) - 1) - self._value(0, len(index) + 1)
         return scores
 
 # %% ../../nbs/bayesnet/scores.ipynb #b4964b99
