@@ -9,7 +9,7 @@ __all__ = []
 import importlib
 from typing import Any
 
-# %% ../nbs/api.ipynb #19a213cb
+# %% ../nbs/api.ipynb #e1f5f37f
 _PUBLIC = {
     # Core
     "core.datasets": "Dataset load_nutrimouse load_pbmc load_sachs load_serology",
@@ -48,6 +48,11 @@ _PUBLIC = {
     "bayesnet.network": "BayesianNetwork load_network random_network",
     "bayesnet.pc": "PC",
     "bayesnet.proxy": "ProxySearch",
+    # Permutations
+    "permutations.consensus": "consensus_ranking",
+    "permutations.embedding": "embed_permutation nearest_permutation",
+    "permutations.filter": "PermutationFilter",
+    "permutations.von_mises_fisher": "VonMisesFisher",
     # The course
     "course.exercises": "check hint solution",
 }
