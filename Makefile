@@ -1,9 +1,10 @@
 PYTHON ?= python3
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+CONDA := $(shell command -v micromamba || command -v conda || echo micromamba)
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: lab install torch test lint export outputs bench
+.PHONY: lab install torch test lint export outputs bench site
 
 lab: .venv/.course  ## Make the workbooks and open them in JupyterLab
 	$(BIN)/graphtutor lab $(ARGS)
@@ -30,6 +31,12 @@ outputs: export  ## Run notebooks and store their outputs: make outputs [NB=nbs/
 
 bench: .venv/.bench  ## Time the library beside its peers: make bench [ONLY=gmgm]
 	$(BIN)/python -m benchmarks $(ONLY)
+
+site: .venv/.dev .venv/quarto/bin/quarto  ## Build the website into _docs/
+	$(CONDA) run --prefix "$(CURDIR)/.venv/quarto" $(BIN)/python tools/build_site.py
+
+.venv/quarto/bin/quarto: | $(BIN)/python
+	$(CONDA) create --yes --quiet --prefix "$(CURDIR)/.venv/quarto" --override-channels --channel conda-forge quarto
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "graphtutor needs Python 3.11 or later: try make PYTHON=python3.11")'
