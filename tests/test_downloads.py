@@ -92,7 +92,7 @@ def test_a_folder_that_cannot_be_made_is_reported(server, tmp_path):
         fetch_files("toy")
 
 
-@pytest.mark.parametrize("name", ["cell_cycle", "infant_gut"])
+@pytest.mark.parametrize("name", ["cell_cycle", "infant_gut", "kegg"])
 def test_loaders_refuse_other_bytes(server, tmp_path, monkeypatch, name):
     monkeypatch.setitem(SOURCES, name, SOURCES[name]._replace(url=SOURCES["toy"].url))
     with pytest.raises(OSError, match="corrupt"):
@@ -119,3 +119,19 @@ def test_infant_gut():
         assert table.index.equals(gut.labels.index) and table.columns.is_unique
         assert np.isfinite(table.to_numpy(dtype=float)).all()
     assert "Bifidobacterium" in gut.data["genera"] and gut.labels["infant"].nunique() == 80
+
+
+@needs("kegg")
+def test_kegg_has_its_means_back():
+    kegg = gt.fetch_kegg()
+    data, neighbours = kegg.data, kegg.labels["avg_neighbours"]
+    assert data.shape == (48_827, 20) and "avg_neighbours" not in data
+    assert len(data.join(neighbours).drop_duplicates()) == 16_341
+    assert data.min().min() == 0 and data[["clustering", "betweenness"]].max().max() < 1
+    # Identities that hold for any graph, and would fail with a wrong offset.
+    assert np.allclose(data["indegree"] + data["outdegree"], data["edge_count"], atol=2e-3)
+    assert np.median(np.abs(2 * data["edges"] / data["nodes"] - data["edge_count"])) < 1e-3
+    assert (neighbours < data["nodes"] - 0.999).all()
+    exactly_three = np.isclose(neighbours, 3, atol=1e-4)
+    assert exactly_three.any() and not kegg.labels["dense"][exactly_three].any()
+    assert kegg.labels["dense"][neighbours > 3.01].all()
