@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse, stats
 from sklearn.base import clone
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_digits, make_circles
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import graphtutor as gt
@@ -130,6 +131,12 @@ def test_defaults_neither_underfit_nor_memorise():
     assert np.abs(model.predict_proba(X)[:, 1] - chance).mean() < 0.12
 
 
+def test_the_default_prior_does_not_flatten_a_small_table():
+    X, y = make_circles(300, noise=0.1, factor=0.6, random_state=0)
+    folds = StratifiedKFold(shuffle=True, random_state=0)
+    assert cross_val_score(gt.DeepBeliefClassifier(), X, y, cv=folds).min() > 0.85
+
+
 def test_defaults_learn_a_rare_class_with_no_linear_clue():
     X = np.random.default_rng(0).standard_normal((20_000, 4))
     y = X[:, 0] * X[:, 1] > 2.5
@@ -168,9 +175,9 @@ def test_a_column_that_was_constant_is_ignored(rows):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda X: X.mask(X == X.iloc[5, 1]), r"missing value \(NaN\) in row 'row 5', column 'x2'"),
-        (lambda X: X.mask(X == X.iloc[5, 1], np.inf), "infinite value in row 'row 5', column 'x2'"),
-        (lambda X: X.astype(object).mask(X == X.iloc[5, 1], "high"), "column 'x2' .*'high'"),
+        (lambda X: X.mask(X.iloc[5, 1] == X), r"missing value \(NaN\) in row 'row 5', column 'x2'"),
+        (lambda X: X.mask(X.iloc[5, 1] == X, np.inf), "infinite value in row 'row 5', column 'x2'"),
+        (lambda X: X.astype(object).mask(X.iloc[5, 1] == X, "high"), "column 'x2' .*'high'"),
         (lambda X: np.ma.masked_equal(X.to_numpy(), X.iloc[5, 1]), "missing value .* row 5"),
         (lambda X: X.assign(x2=pd.date_range("2020", periods=120)), "column 'x2' holds Timestamp"),
         (lambda X: X.rename(columns={"x2": "x1"}), "repeated column names: 'x1'"),

@@ -53,7 +53,7 @@ def _location_and_scale(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     spread = span * np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(values))
     return mean, np.where(varies, spread, np.inf)
 
-# %% ../../nbs/relevance/classifier.ipynb #59986a61
+# %% ../../nbs/relevance/classifier.ipynb #cda34a0d
 class DeepBeliefClassifier(ClassifierMixin, BaseEstimator):
     """Sigmoid layers, pre-trained by contrastive divergence and fine-tuned by Adam.
 
@@ -123,8 +123,8 @@ class DeepBeliefClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from a numeric table `X`, shape (rows, columns), and a label for each row."""
         (fitted,) = self.fit_together([(X, y)], [self.random_state])
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update(vars(fitted))
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(vars(fitted))
         return self
 
     def fit_together(

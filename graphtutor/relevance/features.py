@@ -53,7 +53,7 @@ def _categories(frame: pd.DataFrame) -> dict[Hashable, pd.Index]:
             found[name] = labels[np.argsort(labels.astype(str))]
     return found
 
-# %% ../../nbs/relevance/features.ipynb #a2f9d7fa
+# %% ../../nbs/relevance/features.ipynb #69b5872a
 class RuleFeatures(TransformerMixin, BaseEstimator):
     """The inputs as numbers, followed by what each rule makes of them.
 
@@ -95,7 +95,7 @@ class RuleFeatures(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Prepare the rules for the columns of `X`. Of `y`, only its name is read."""
         check_choice("mode", self.mode, ["mean", "sample"])
-        vars(self).pop("rules_", None)
+        self.__dict__.pop("rules_", None)
         frame = pd.DataFrame(checked_table(self, X, reset=True))
         self.categories_ = _categories(frame)
         self._numbers(frame)
