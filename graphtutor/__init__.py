@@ -9,11 +9,11 @@ __all__ = []
 import importlib
 from typing import Any
 
-# %% ../nbs/api.ipynb #e1f5f37f
+# %% ../nbs/api.ipynb #649abdc5
 _PUBLIC = {
     # Core
     "core.datasets": "Dataset load_nutrimouse load_pbmc load_sachs load_serology",
-    "core.downloads": "fetch_cell_cycle fetch_infant_gut",
+    "core.downloads": "fetch_cell_cycle fetch_infant_gut fetch_kegg",
     "core.graph": "Graph",
     "core.metrics": (
         "assortativity average_precision communities precision_recall precision_recall_curve "
@@ -53,6 +53,10 @@ _PUBLIC = {
     "permutations.embedding": "embed_permutation nearest_permutation",
     "permutations.filter": "PermutationFilter",
     "permutations.von_mises_fisher": "VonMisesFisher",
+    # The relevance effect
+    "relevance.classifier": "DeepBeliefClassifier",
+    "relevance.features": "RuleFeatures",
+    "relevance.rules": "FunctionRule NetworkRule RegressionRule",
     # The course
     "course.exercises": "check hint solution",
 }
