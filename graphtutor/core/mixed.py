@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_INTEGER_STATES', 'as_frame', 'category_codes', 'cell_numbers', 'MixedTable', 'mixed_table']
 
-# %% ../../nbs/core/mixed.ipynb #c552402f
+# %% ../../nbs/core/mixed.ipynb #5961d696
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -16,6 +16,7 @@ from scipy import sparse
 from graphtutor.core.inputs import (
     check_choice,
     correlation,
+    in_memory,
     list_names,
     numeric_table,
     require_distinct_columns,
@@ -23,12 +24,13 @@ from graphtutor.core.inputs import (
     standardize,
 )
 
-# %% ../../nbs/core/mixed.ipynb #d79aa525
+# %% ../../nbs/core/mixed.ipynb #802ecee3
 MOST_INTEGER_STATES = 12
 
 
 def as_frame(X: Any) -> pd.DataFrame:
     """View a table as a DataFrame with unique column names, keeping each column's type."""
+    X = in_memory(X)
     if sparse.issparse(X):
         X = pd.DataFrame(numeric_table(X).values).astype(X.dtype)
     elif not isinstance(X, pd.DataFrame) and hasattr(X, "columns"):  # Polars, Arrow

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GraphicalLasso']
 
-# %% ../../nbs/gaussian/estimator.ipynb #a67a247e
+# %% ../../nbs/gaussian/estimator.ipynb #32041448
 from collections.abc import Hashable
 from functools import partial
 from typing import Any, Self
@@ -14,18 +14,22 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
+from ..core.chunked_table import chunked_table
+from ..core.chunks import Chunks
 from ..core.graph import Graph
 from graphtutor.core.inputs import (
     check_choice,
     check_number,
     correlation,
     edge_constraints,
+    in_memory,
     numeric_table,
     require_distinct_columns,
     reusable,
 )
 from ..core.missing import fill_gaps, shared_rows
 from ..core.stability import stars
+from ..core.stores import chunks_of
 from .copula import normal_scores, skeptic
 from .gaps import correlate_with_gaps, scores_with_gaps
 from .independence import partial_correlation
@@ -33,7 +37,7 @@ from .lasso import graphical_lasso
 from .lasso_solver import check_alpha, require_lasso_memory
 from .penalty_search import Weights, cv_scores, ebic_scores
 
-# %% ../../nbs/gaussian/estimator.ipynb #d9bc6fb3
+# %% ../../nbs/gaussian/estimator.ipynb #e00926de
 class GraphicalLasso(BaseEstimator):
     """A sparse conditional-independence graph over the columns of a table.
 
@@ -117,19 +121,42 @@ class GraphicalLasso(BaseEstimator):
         required, forbidden = edge_constraints(self.required, self.forbidden, nodes, directed=False)
         return np.where(required, 0.0, np.where(forbidden, np.inf, 1.0))
 
+    def _obstacle(self, chunks: Chunks) -> str | None:
+        """Why these data must be loaded whole, if they must."""
+        needs_rows = {
+            "nonparanormal": bool(self.nonparanormal),
+            "missing": self.missing != "error",
+            "criterion": self.alpha is None and self.criterion != "ebic",
+        }
+        if name := next((name for name, needs in needs_rows.items() if needs), None):
+            option = f"{name}={getattr(self, name)!r}"
+            return f"{option} cannot work chunk by chunk, so drop it or keep fewer rows"
+        return chunks.obstacle
+
     def fit(self, X: Any, y: None = None) -> Self:
-        """Estimate the graph of `X`, a DataFrame or array of shape (n, p)."""
+        """Estimate the graph of `X`, a DataFrame, array or AnnData of shape (n, p).
+
+        A Dask array, or a file as from `open_lazily`, is read twice, chunk by chunk.
+        """
         check_choice("missing", self.missing, ["error", "pairwise"])
+        if (chunks := chunks_of(X)) is not None and (obstacle := self._obstacle(chunks)):
+            X, chunks = in_memory(chunks, obstacle), None
         filled, present = fill_gaps(X) if self.missing == "pairwise" else (X, np.array(True))
-        table = numeric_table(filled)
-        (n, p), nodes = table.values.shape, table.labels[1]
+        if chunks is None:
+            table = numeric_table(filled)
+            (n, p), nodes = table.values.shape, table.labels[1]
+        else:
+            (n, p), nodes = chunks.shape, chunks.labels(1).tolist()
         self._check_options(n)
         require_lasso_memory(p)
         alpha: Any = None if self.alpha is None else check_alpha(self.alpha, nodes)
         weights = self._weights(nodes)
 
-        scores, S = table.values, correlation(table.values)
-        require_distinct_columns(table, S)
+        if chunks is None:
+            scores, S = table.values, correlation(table.values)
+            require_distinct_columns(table, S)
+        else:
+            S = chunked_table(chunks).correlation()
         correlate: Any = correlation
         if not present.all():
             counts = shared_rows(present, nodes)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Modality', 'MultiAxisData', 'sum_of_squares', 'residual', 'read_modalities']
 
-# %% ../../nbs/multiaxis/data.ipynb #b958de7f
+# %% ../../nbs/multiaxis/data.ipynb #c50a878b
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
@@ -13,23 +13,29 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ..core.chunked_table import ChunkedTable, chunked_table
+from ..core.chunks import Chunks
 from graphtutor.core.inputs import (
     check_choice,
+    in_memory,
     list_names,
+    load,
     numeric_tensor,
     require_memory,
     require_unique,
 )
+from ..core.stores import chunks_of
 from .gmgm import remove_additive_mean
 from .sparse_table import SparseTable, sparse_table
 from .spectra import require_signal
-from .transforms import Labels, Values, transformed
+from .transforms import TRANSFORMS, Labels, Values, transformed
 
-# %% ../../nbs/multiaxis/data.ipynb #2c1cb273
+# %% ../../nbs/multiaxis/data.ipynb #9b42e87c
 class Modality(NamedTuple):
     """One matrix or tensor, and the name of each of its axes.
 
-    `values` is a float64 array that must not be written to, or on request a `SparseTable`.
+    `values` is a float64 array that must not be written to, or on request a `SparseTable` or
+    a `ChunkedTable`.
     """
 
     name: Hashable
@@ -64,12 +70,15 @@ def residual(values: Values, remove_mean: bool) -> Any:
     left: Values
     if isinstance(values, np.ndarray):
         left, rounding = remove_additive_mean(values), 1e-28
+    elif isinstance(values, ChunkedTable):  # offsets are subtracted before anything is squared
+        spread = values.shape[0] * values.column_variances().sum() * values.chunks.is_sparse
+        left, rounding = values.centred(), 1e-28 + 1e-14 * spread / sum_of_squares(values)
     else:  # these sums of squares are differences of larger ones
         left, rounding = values.centred(), 1e-14
     require_signal(sum_of_squares(left), rounding * sum_of_squares(values))
     return left
 
-# %% ../../nbs/multiaxis/data.ipynb #351c2a6f
+# %% ../../nbs/multiaxis/data.ipynb #8d631be0
 def _unpack(X: Any) -> tuple[Any, list[pd.Index | None]]:
     """The numbers in a container, and the labels that it has for each axis."""
     if isinstance(X, pd.DataFrame):
@@ -77,23 +86,47 @@ def _unpack(X: Any) -> tuple[Any, list[pd.Index | None]]:
     if isinstance(X, np.ndarray):
         return X, [None] * X.ndim
     if hasattr(X, "obs_names") and hasattr(X, "layers"):  # AnnData
-        if X.X is None:
-            raise ValueError("this AnnData has no X; set it, for instance to one of its layers")
-        return X.X.to_memory() if hasattr(X.X, "to_memory") else X.X, [X.obs_names, X.var_names]
+        return X.X, [X.obs_names, X.var_names]
     if hasattr(X, "dims"):  # xarray
         return X.to_numpy(), [X.indexes.get(dim) for dim in X.dims]
-    return X, []
+    table = in_memory(X)  # a Dask DataFrame
+    return (X, []) if table is X else _unpack(table)
 
 
-def _checked(X: Any, centred: bool, keep_sparse: bool) -> tuple[Values, Labels, list[bool]]:
+def _streamed_or_loaded(chunks: Chunks, low_rank: bool, transform: Any) -> Any:
+    """`chunks` itself if it can be fitted chunk by chunk, and otherwise the whole array."""
+    if not low_rank:
+        remedy = "keep fewer rows or columns, or use GmGM(rank=50), which reads it chunk by chunk"
+    elif transform == "normal_scores":
+        remedy = (
+            'transform="normal_scores" cannot work chunk by chunk, so use "log" or "standardize"'
+        )
+    elif chunks.obstacle is None:
+        return chunks
+    else:
+        remedy = chunks.obstacle
+    return load(chunks, remedy, keep_sparse=low_rank)
+
+
+def _checked(
+    X: Any, centred: bool, keep_sparse: bool, transform: Any, progress: bool | None
+) -> tuple[Values, Labels, list[bool]]:
     """The values, the labels along each axis, and which axes came with labels."""
-    X, indexes = _unpack(X)
+    check_choice("transform", transform, TRANSFORMS)
+    if (chunks := chunks_of(X)) is None:
+        X, indexes = _unpack(X)
+    else:
+        X, indexes = _streamed_or_loaded(chunks, keep_sparse, transform), list(chunks.indexes)
     given = {k: index for k, index in enumerate(indexes) if index is not None}
     if isinstance(X, list | tuple):
         X = numeric_tensor(X, min_rows=1, min_columns=1).values
     least = 3 if centred and np.ndim(X) == 2 else 2
     values: Values
-    if sparse.issparse(X) and keep_sparse and X.ndim == 2 and min(X.shape) >= 3:
+    if isinstance(X, Chunks):
+        log, centre_rows = transform in ("log", "clr"), transform == "clr"
+        values = chunked_table(X.showing(progress), log=log, centre_rows=centre_rows)
+        labels = tuple(X.labels(k).tolist() for k in range(2))
+    elif sparse.issparse(X) and keep_sparse and X.ndim == 2 and min(X.shape) >= 3:
         labels = tuple(list(given.get(k, range(d))) for k, d in enumerate(X.shape))
         values = sparse_table(X, *labels)
     else:
@@ -118,7 +151,7 @@ def _axis_names(X: Any, ndim: int, key: Hashable, alone: bool) -> tuple[Hashable
         return ("rows", "columns") if ndim == 2 else tuple(range(ndim))
     return ("rows", key) if ndim == 2 else ("rows", *(f"{key}_{k}" for k in range(1, ndim)))
 
-# %% ../../nbs/multiaxis/data.ipynb #0f428e10
+# %% ../../nbs/multiaxis/data.ipynb #075af2d9
 def _order(
     axis: Hashable, labels: list[Hashable], wanted: list[Hashable], name: Hashable, first: Hashable
 ) -> list[int]:
@@ -138,7 +171,7 @@ def _order(
 
 
 def _taken(values: Values, order: list[int], axis: int) -> Values:
-    if isinstance(values, np.ndarray):
+    if not isinstance(values, SparseTable):
         return values.take(order, axis)
     if axis:
         return SparseTable(
@@ -154,6 +187,7 @@ def read_modalities(
     remove_mean: bool = True,
     common_scale: bool = True,
     keep_sparse: bool = False,
+    progress: bool | None = False,
 ) -> MultiAxisData:
     """Check, align and transform whatever a multi-axis estimator is given.
 
@@ -166,13 +200,17 @@ def read_modalities(
     common_scale : bool
         Divide each of several modalities by its root mean square. A lone one keeps its unit.
     keep_sparse : bool
-        Give a sparse matrix as a `SparseTable`, not as an array.
+        Give a sparse matrix as a `SparseTable`, and one on disk or in Dask as a `ChunkedTable`,
+        not as an array.
+    progress : bool or None
+        Whether a pass over a file shows a bar.
     """
     check_choice("remove_mean", remove_mean, [True, False])
     check_choice("common_scale", common_scale, [True, False])
     if not isinstance(X, pd.DataFrame) and isinstance(getattr(X, "mod", None), Mapping):  # MuData
         X = X.mod
-    alone = not isinstance(X, Mapping)  # an xarray Dataset is a mapping too
+    # An xarray Dataset is a mapping of modalities too, but an open h5ad file is not.
+    alone = not isinstance(X, Mapping) or chunks_of(X) is not None
     parts = {"data": X} if alone else dict(X)
     if not parts:
         raise ValueError("there are no modalities; give at least one table")
@@ -185,8 +223,9 @@ def read_modalities(
     labelled_by: dict[Hashable, Hashable] = {}
     for name, part in parts.items():
         try:
-            values, own, has_labels = _checked(part, remove_mean, keep_sparse)
-            values = transformed(values, own, transforms.get(name))
+            how = transforms.get(name)
+            values, own, has_labels = _checked(part, remove_mean, keep_sparse, how, progress)
+            values = transformed(values, own, how)
             if common_scale and len(parts) > 1:
                 values = values / np.sqrt(
                     sum_of_squares(residual(values, remove_mean)) / values.size

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['GmGM']
 
-# %% ../../nbs/multiaxis/estimator.ipynb #5f17b2ca
+# %% ../../nbs/multiaxis/estimator.ipynb #a09ccac9
 from collections.abc import Hashable, Mapping
 from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
 
+from ..core.chunked_table import ChunkedTable
 from ..core.graph import Graph
 from graphtutor.core.inputs import (
     Labelled,
@@ -23,16 +24,20 @@ from graphtutor.core.inputs import (
 )
 from .base import MultiAxisEstimator
 from .data import MultiAxisData, read_modalities
+from .low_rank import require_rank_memory
 from .modalities import fit_modalities
 from .partners import select_low_rank
 from .selection import EdgeRule
 
-# %% ../../nbs/multiaxis/estimator.ipynb #8c3b156b
+# %% ../../nbs/multiaxis/estimator.ipynb #30527412
 def _refuse_redundant_columns(data: MultiAxisData) -> None:
     """On a short axis, a redundant column would crowd true edges out of the few that are kept."""
     for _, values, axes in data.modalities:
-        dense_matrix = isinstance(values, np.ndarray) and values.ndim == 2
-        if dense_matrix and values.shape[1] <= min(30, len(values) // 2):
+        if values.ndim != 2 or values.shape[1] > min(30, values.shape[0] // 2):
+            continue
+        if isinstance(values, ChunkedTable) and not values.chunks.is_sparse:
+            values.correlation()  # which refuses them
+        elif isinstance(values, np.ndarray):
             table = Labelled(values, tuple(data.labels[axis] for axis in axes))
             require_distinct_columns(table, correlation(values))
 
@@ -51,7 +56,8 @@ class GmGM(MultiAxisEstimator):
         even pure noise gets edges.
     rank : int, optional
         Keep this many eigenvectors for each axis; the other directions share one eigenvalue.
-        Sparse input then stays sparse, and memory grows only with an axis's length.
+        Sparse input then stays sparse, a file or a Dask array is read chunk by chunk, and memory
+        grows only with an axis's length.
     threshold, rank_by, degree_weighted
         How entries of a factor become edges, as in `strongest_edges`. Each may be a dict by axis.
     shrinkage : "auto" or float
@@ -146,12 +152,15 @@ class GmGM(MultiAxisEstimator):
     def fit(self, X: Any, y: None = None) -> Self:
         """Fit a table, sparse matrix, tensor, dict of those, xarray object, AnnData or MuData."""
         self._check_options()
+        if self.rank is not None and len(shape := getattr(X, "shape", ())) == 2:
+            require_rank_memory(shape, self.rank)  # before any pass over the data
         data = read_modalities(
             X,
             transform=self.transform,
             remove_mean=self.remove_mean,
             common_scale=self.common_scale,
             keep_sparse=self.rank is not None,
+            progress=self.progress,
         )
         _refuse_redundant_columns(data)
         axes = list(data.labels)

@@ -5,11 +5,10 @@
 # %% auto #0
 __all__ = ['fit_modalities']
 
-# %% ../../nbs/multiaxis/modalities.ipynb #6141853b
+# %% ../../nbs/multiaxis/modalities.ipynb #142ce121
 from collections.abc import Hashable, Mapping
 from typing import Any
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..core.inputs import check_choice
@@ -18,9 +17,10 @@ from .eigenvalues import Term, slice_sizes
 from .gmgm import GmGMFit, fit_factors, remove_additive_mean
 from .low_rank import truncated_spectra
 from .priors import imagined_slices
+from .sparse_table import SparseTable
 from .spectra import Spectrum, add_spectra, decompose, gram_spectra
 
-# %% ../../nbs/multiaxis/modalities.ipynb #f1808c4a
+# %% ../../nbs/multiaxis/modalities.ipynb #55cfd831
 def fit_modalities(
     data: MultiAxisData,
     *,
@@ -63,7 +63,7 @@ def fit_modalities(
                 parts[axis].append(spectrum)
     else:
         # Sparse products have their own threads, which idle BLAS threads would compete with.
-        dense = all(isinstance(X, np.ndarray) for X in tensors)
+        dense = not any(isinstance(X, SparseTable) for X in tensors)
         with threadpool_limits(None if dense else 1, "blas"):
             spectra = truncated_spectra(
                 tensors, structure, rank, centred=remove_mean, progress=progress

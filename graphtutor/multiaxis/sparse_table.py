@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Array', 'WIDTH', 'SparseTable', 'sparse_table']
 
-# %% ../../nbs/multiaxis/sparse_table.ipynb #021ee934
+# %% ../../nbs/multiaxis/sparse_table.ipynb #980426f5
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..core.inputs import list_names, numeric_tensor
+from ..core.inputs import list_names, not_finite, numeric_tensor
 from .workers import in_threads
 
 # %% ../../nbs/multiaxis/sparse_table.ipynb #4a5799f2
@@ -161,7 +161,7 @@ class SparseTable:
             result[:, first : first + width] = product[:, :width]
         return result
 
-# %% ../../nbs/multiaxis/sparse_table.ipynb #d73e6111
+# %% ../../nbs/multiaxis/sparse_table.ipynb #1cc9a00a
 def sparse_table(X: Any, rows: list[Hashable], columns: list[Hashable]) -> SparseTable:
     """Check the entries of a sparse matrix as `numeric_tensor` does. `X` is never written to."""
     if X.dtype.kind not in "biuf":
@@ -174,11 +174,8 @@ def sparse_table(X: Any, rows: list[Hashable], columns: list[Hashable]) -> Spars
         matrix.sum_duplicates()
     if (bad := np.flatnonzero(~np.isfinite(matrix.data))).size:
         i, j = np.searchsorted(matrix.indptr, bad[0], side="right") - 1, matrix.indices[bad[0]]
-        cause = "a missing value (NaN)" if np.isnan(matrix.data[bad[0]]) else "an infinite value"
-        raise ValueError(
-            f"{cause} in row {list_names([rows[i]])}, column {list_names([columns[j]])} "
-            f"({len(bad)} not finite in all); drop those rows or fill them in"
-        )
+        place = f"row {list_names([rows[i]])}, column {list_names([columns[j]])}"
+        raise not_finite(matrix.data[bad[0]], place, len(bad))
     table = SparseTable.of(matrix)
     extremes = pd.DataFrame(table.summary[:2], columns=pd.Index(columns, tupleize_cols=False))
     numeric_tensor(extremes, min_rows=2)  # names constant and repeated columns
