@@ -338,6 +338,7 @@ def test_what_cannot_be_chunked_says_why(tmp_path, monkeypatch):
     for name in ("data", "indices"):
         huge.create_array(name, shape=(10**8,), dtype="i4")
     assert "save it as CSR" in message(gt.GmGM(rank=3), huge)
+    assert "these 2 arrays" in message(gt.GmGM(), [da.zeros((10**5, 10**4))] * 2)
     assert "only a matrix" in message(gt.GmGM(rank=3), da.zeros((1000,) * 3))
     assert "shorter chunks" in message(gt.GraphicalLasso(), da.zeros((10**6, 500), chunks=(-1, 5)))
     assert "lower rank" in message(gt.GmGM(rank=50), da.zeros((10**8, 500)))

@@ -76,12 +76,16 @@ def warn_unconverged(method: str, residual: float, tol: float, n_iter: int) -> N
         stacklevel=3,
     )
 
-# %% ../../nbs/core/inputs.ipynb #9bac6f27
+# %% ../../nbs/core/inputs.ipynb #afcacf4e
+_BYTES_PER_ENTRY = 64.0  # eight copies in double precision
+
+
 def load(chunks: Chunks, remedy: str, *, keep_sparse: bool = False) -> Block:
     """The whole array, or a refusal that gives its size."""
     stays_sparse = keep_sparse and chunks.is_sparse
     entries = chunks.n_stored() if stays_sparse else np.prod(chunks.shape, dtype=float)
-    require_memory(64.0 * entries, f"Fitting this {chunks.description} in one piece", remedy)
+    step = f"Fitting this {chunks.description} in one piece"
+    require_memory(_BYTES_PER_ENTRY * entries, step, remedy)
     values = chunks.load()
     return values.toarray() if sparse.issparse(values) and not stays_sparse else values
 
@@ -93,6 +97,10 @@ def in_memory(X: Any, remedy: str | None = None) -> Any:
         "a Dask array chunk by chunk"
     )
     if isinstance(X, np.ndarray | pd.DataFrame):
+        return X
+    if isinstance(X, list | tuple) and X and hasattr(X[0], "shape") and chunks_of(X[0]):
+        entries = sum(np.prod(np.shape(part), dtype=float) for part in X)
+        require_memory(_BYTES_PER_ENTRY * entries, f"Fitting these {len(X)} arrays", remedy)
         return X
     if hasattr(X, "__dask_graph__") and hasattr(X, "columns"):
         n_bytes = 8.0 * X.memory_usage(deep=True).sum().compute()
