@@ -14,7 +14,7 @@ install: .venv/.course
 torch: .venv/.torch
 
 test: lint  ## Everything that CI checks
-	$(BIN)/python -m pytest --numprocesses 2
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -9,7 +9,7 @@ __all__ = []
 import importlib
 from typing import Any
 
-# %% ../nbs/api.ipynb #649abdc5
+# %% ../nbs/api.ipynb #7fd15f29
 _PUBLIC = {
     # Core
     "core.datasets": "Dataset load_nutrimouse load_pbmc load_sachs load_serology",
@@ -28,6 +28,7 @@ _PUBLIC = {
         "sample_kronecker_sum"
     ),
     "core.stability": "edge_stability stars",
+    "core.stores": "open_lazily",
     # Gaussian graphical models
     "gaussian.copula": "normal_scores skeptic",
     "gaussian.estimator": "GraphicalLasso",

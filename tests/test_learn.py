@@ -79,6 +79,9 @@ def test_several_files_and_anndata(object_strings, table):
     expected = gt.GmGM().fit({"genes": table, "lipids": pd.read_parquet("lipids.parquet")})
     for axis, graph in expected.graphs_.items():
         assert_saved(f"g.{axis}.graphml", graph)
+    learn("genes.h5ad --stability 4 --out g.graphml")
+    assert_saved("g.graphml", gt.edge_stability(gt.GraphicalLasso(), table, n_resamples=4))
+    assert "only to tables" in learn("genes.h5ad --drop NA").stderr
     learn("genes.h5ad --method pc --out g.graphml")
     assert_saved("g.graphml", gt.PC().fit(table).graph_)
 

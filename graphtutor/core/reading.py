@@ -109,7 +109,7 @@ def _read_anndata(path: Path) -> Any:
 def _listed(names: Any) -> list[Any]:
     return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
 
-# %% ../../nbs/core/reading.ipynb #b3ddee31
+# %% ../../nbs/core/reading.ipynb #67c94d43
 _TEXT, _SHEETS = [".csv", ".tsv", ".txt", ".tab", ".dat"], [".xlsx", ".xlsm", ".xls", ".ods"]
 _BINARY = {".parquet": pd.read_parquet, ".npy": _read_array, ".h5ad": _read_anndata}
 
@@ -183,6 +183,8 @@ def read_data(
         if kind in _BINARY:
             data = _BINARY[kind](path)
             if not isinstance(data, pd.DataFrame):
+                if drop or index:
+                    raise ValueError("drop and index apply only to tables; subset it in Python")
                 return data
             has_names = kind == ".npy" or not isinstance(data.index, pd.RangeIndex)
             return _with_row_names(data, False if index is None and has_names else index, drop)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['sliceable', 'length', 'take', 'varying_columns']
 
-# %% ../../nbs/core/slicing.ipynb #89eda809
+# %% ../../nbs/core/slicing.ipynb #1d1778f0
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,13 +13,17 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from .inputs import in_memory
 from .mixed import as_frame
+from .stores import chunks_of
 
-# %% ../../nbs/core/slicing.ipynb #bc113988
+# %% ../../nbs/core/slicing.ipynb #30078456
 def sliceable(X: Any) -> Any:
     """The same data in a form that `take` accepts. The tables of a dict get one order of rows."""
     if isinstance(X, pd.DataFrame) or hasattr(X, "isel"):  # xarray
         return X
+    if chunks_of(X) is not None:
+        return in_memory(X, "resampling needs all of the data in memory; keep fewer rows")
     if isinstance(parts := getattr(X, "mod", X), Mapping):  # a dict or a MuData
         tables, first = {}, None
         for key, table in parts.items():

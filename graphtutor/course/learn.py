@@ -17,7 +17,7 @@ import typer
 from .messages import plain_errors, step
 from .methods import METHODS, describe, make_estimator
 
-# %% ../../nbs/course/learn.ipynb #0eed9365
+# %% ../../nbs/course/learn.ipynb #5b248420
 _READING = ("index", "drop", "header", "skip", "sep", "decimal", "encoding", "sheet", "text")
 
 
@@ -41,11 +41,17 @@ def _as_flags(message: str, settable: Collection[str]) -> str:
 
 
 def _gather(
-    files: list[Path], options: dict[str, Any], *, transpose: bool, multi_axis: bool
+    files: list[Path],
+    options: dict[str, Any],
+    *,
+    layer: str | None,
+    transpose: bool,
+    multi_axis: bool,
 ) -> tuple[Any, list[str]]:
     """The data, and a line about each file."""
-    from graphtutor.core.inputs import require_unique
+    from graphtutor.core.inputs import in_memory, require_unique
     from graphtutor.core.reading import read_data
+    from graphtutor.core.stores import open_lazily
 
     if len(files) > 1 and not multi_axis:
         raise ValueError("this method takes one file; gmgm takes several that share their rows")
@@ -53,11 +59,16 @@ def _gather(
     require_unique(names, "file")
     tables, notes = {}, []
     for name, path in zip(names, files, strict=True):
-        data = read_data(path, **options)
+        stored = path.suffix.lower() in (".h5ad", ".zarr")
+        if stored and not (options["drop"] or options["index"]):
+            data: Any = open_lazily(path, layer=layer)
+            data = in_memory(data) if transpose else data
+        elif layer is None:
+            data = read_data(path, **options)
+        else:
+            raise ValueError("--layer is for .h5ad and .zarr, without --drop or --index")
         named = getattr(getattr(data, "index", None), "name", None)
         tables[name] = data = data.T if transpose else data
-        if not multi_axis and type(data).__name__ == "AnnData":
-            tables[name] = data.to_df()
         notes.append(
             f"{path.name}: {' x '.join(f'{size:,}' for size in data.shape)}"
             + (f", with names from column {named!r}" if named else "")
@@ -94,7 +105,7 @@ def _destinations(
         for axis, graph in graphs.items()
     }
 
-# %% ../../nbs/course/learn.ipynb #922e26d0
+# %% ../../nbs/course/learn.ipynb #6e2804c4
 def _option(description: str, *flags: str, metavar: str | None = None) -> Any:
     return typer.Option(*flags, help=description, metavar=metavar, show_default=False)
 
@@ -127,9 +138,10 @@ def learn(
     decimal: Annotated[str | None, _option("The decimal mark.")] = None,
     encoding: Annotated[str, _option("Of a text file. Default: UTF-8.")] = "utf-8-sig",
     sheet: Annotated[str | None, _option("Of a workbook.")] = None,
+    layer: Annotated[str | None, _option("Of an h5ad or Zarr file. Default: X.")] = None,
     quiet: Annotated[bool, _option("Print only errors and warnings.", "--quiet")] = False,
 ) -> None:
-    """Learn a graph from a CSV, TSV, xlsx, Parquet, npy or h5ad file.
+    """Learn a graph from a CSV, TSV, xlsx, Parquet, npy, h5ad or Zarr file.
 
     Rows are observations and columns are variables. Multi-axis methods write one graph for each
     axis, and also take several files that share their rows.
@@ -164,7 +176,9 @@ def learn(
         model.set_params(**{k: v for k, v in given.items() if k in parameters and v is not None})
 
         with step("Reading", quiet=quiet):
-            data, notes = _gather(files, options, transpose=transpose, multi_axis=multi_axis)
+            data, notes = _gather(
+                files, options, layer=layer, transpose=transpose, multi_axis=multi_axis
+            )
         data, labels = split_subjects(data, subjects)
         with step("Fitting", quiet=quiet):
             graphs = fit_graphs(model, data, labels)

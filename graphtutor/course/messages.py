@@ -16,7 +16,7 @@ from typing import Any
 
 import typer
 
-# %% ../../nbs/course/messages.ipynb #91dd2f5b
+# %% ../../nbs/course/messages.ipynb #f1481252
 @contextmanager
 def plain_errors(reword: Callable[[str], str] = str) -> Iterator[None]:
     """Report bad input or a file problem as one line and a non-zero exit, and a warning as one."""
@@ -28,7 +28,7 @@ def plain_errors(reword: Callable[[str], str] = str) -> Iterator[None]:
         warnings.showwarning = lambda message, *_, **__: say("Warning", message)
         try:
             yield
-        except (ValueError, OSError, MemoryError) as error:
+        except (ValueError, OSError, MemoryError, ImportError) as error:
             say("Error", str(error) or "out of memory; keep fewer rows or columns")
             raise typer.Exit(1) from None
 
