@@ -5,17 +5,25 @@
 # %% auto #0
 __all__ = ['EXERCISES']
 
-# %% ../../../nbs/course/checks/dags.ipynb #2205fad6
+# %% ../../../nbs/course/checks/dags.ipynb #3d7e9ded
 from itertools import combinations
-from types import SimpleNamespace
 
 import numpy as np
 from scipy.special import ndtr
 
+from ...bayesnet.network import BayesianNetwork
 from ..grading import Case, Exercise
 
-# %% ../../../nbs/course/checks/dags.ipynb #6e1904db
-_GARDEN = SimpleNamespace(
+# %% ../../../nbs/course/checks/dags.ipynb #e5236476
+class _ShownNetwork(BayesianNetwork):
+    """A network that prints in full, so that a failed case can be worked through by hand."""
+
+    def __repr__(self) -> str:
+        tables = {node: table.tolist() for node, table in self.tables.items()}
+        return f"states: {self.states}\nparents: {self.parents}\ntables: {tables}"
+
+
+_GARDEN = _ShownNetwork(
     states={"wet": ["no", "yes"], "rain": ["no", "yes"], "hose": ["off", "on"]},
     parents={"wet": ["rain", "hose"], "rain": [], "hose": []},
     tables={
@@ -85,6 +93,9 @@ EXERCISES = [
             "Look for an edge between the parents in both directions.": lambda A: [
                 (a, c, b) for a, c, b in _meetings(A) if not A[a, b]
             ],
+            "The parents of c are in its column, adjacency[:, c]. Its row holds its children.": (
+                lambda A: [(a, c, b) for a, c, b in _meetings(A.T) if not (A[a, b] or A[b, a])]
+            ),
         },
     ),
     Exercise(

@@ -11,9 +11,10 @@ from scipy.special import gammaln, xlogy
 
 from ..grading import Case, Exercise
 
-# %% ../../../nbs/course/checks/search.ipynb #e4566763
+# %% ../../../nbs/course/checks/search.ipynb #c8c7f4d9
 _COUNTS = np.array([[3, 1], [0, 4]])
 _CHAIN: list[frozenset[int]] = [frozenset(), frozenset({0}), frozenset({1}), frozenset({2})]
+_TWO_ROOTS = [frozenset(parents) for parents in ([], [0], [], [2], [1, 3])]
 
 
 def _fit(counts: np.ndarray) -> float:
@@ -42,6 +43,15 @@ EXERCISES = [
             "That is the log likelihood. Now subtract the charge.": _fit,
             "A row sums to one, so it has r − 1 free parameters.": lambda N: (
                 _fit(N) - N.size * np.log(N.sum()) / 2
+            ),
+            "A row of zeros still counts in q.": lambda N: (
+                _fit(N) - N.any(axis=1).sum() * (N.shape[1] - 1) * np.log(N.sum()) / 2
+            ),
+            "A row of zeros gave 0 / 0. Divide by np.maximum(row sum, 1), or skip it in the fit.": (
+                lambda N: (
+                    xlogy(N, N / N.sum(axis=1, keepdims=True)).sum()
+                    - (N.size - len(N)) * np.log(N.sum()) / 2
+                )
             ),
         },
     ),
@@ -73,6 +83,9 @@ EXERCISES = [
             Case((_CHAIN, 3, 0), True),
             Case((_CHAIN, 0, 3), False),
             Case(([frozenset(), frozenset({0}), frozenset({0})], 1, 2), False),
+            Case((_TWO_ROOTS, 4, 0), True),
+            Case((_TWO_ROOTS, 4, 2), True),
+            Case((_TWO_ROOTS, 1, 2), False),
         ],
         hints=[
             "The new edge closes a cycle exactly when target is already an ancestor of source.",
