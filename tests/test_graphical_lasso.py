@@ -221,3 +221,12 @@ def test_a_total_is_refused_but_a_removed_component_is_not():
             gt.GraphicalLasso(0.2).fit(np.column_stack([X, extra]))
     first = np.linalg.svd(X)[2][:2]
     assert gt.GraphicalLasso(0.2).fit(X - X @ first.T @ first).converged_
+
+
+@pytest.mark.parametrize("option", ["required", "forbidden"])
+def test_cross_validation_looks_past_a_strong_pair_that_is_not_penalised(option):
+    X = np.random.default_rng(0).normal(size=(500, 6))
+    X[:, 1] = X[:, 0] + 0.2 * X[:, 1]
+    X[:, [3, 5]] += 0.35 * X[:, [2, 4]]
+    graph = gt.GraphicalLasso(criterion="cv", **{option: [(0, 1)]}).fit(X).graph_
+    assert 3 in graph.neighbors(2) and 5 in graph.neighbors(4)

@@ -68,7 +68,7 @@ def ebic_scores(S: np.ndarray, n: int, weights: Weights, gamma: float) -> pd.Ser
 
     return _until_worse(steps(), "ebic")
 
-# %% ../../nbs/gaussian/penalty_search.ipynb #be5365bf
+# %% ../../nbs/gaussian/penalty_search.ipynb #75455e69
 def cv_scores(
     S: np.ndarray,
     scores: np.ndarray,
@@ -98,7 +98,11 @@ def cv_scores(
         held_out.append(test.T @ test / np.maximum(seen.T @ seen, 1))
 
     def steps() -> Iterator[Step]:
+        penalised = np.equal(weights, 1) & ~np.eye(len(S), dtype=bool)
         for alpha, *fits in zip(alphas, *paths, strict=True):
+            # A strong pair that is required or forbidden starts the path long before any edge.
+            if alpha < alphas[0] and not any(fit.precision[penalised].any() for fit in fits):
+                continue
             # With n = 1 and gamma = 0 the extended BIC is the bare misfit.
             misfits = [
                 extended_bic(T, f.precision, 1, 0) for T, f in zip(held_out, fits, strict=True)
