@@ -15,7 +15,7 @@ from scipy import sparse
 
 from ..core.graph import Graph
 
-# %% ../../nbs/multiaxis/annotate.ipynb #da39e740
+# %% ../../nbs/multiaxis/annotate.ipynb #914e2c31
 def _in_order(graph: Graph, names: pd.Index) -> sparse.csr_array:
     """The adjacency matrix in the order of `names`; a fit to a bare array goes by position."""
     if graph.nodes == names.tolist() or graph.nodes == list(range(len(names))):
@@ -34,7 +34,7 @@ def _neighbour_keys(key: str) -> dict[str, str]:
 
 def _store(slot: Any, key: str, adjacency: sparse.csr_array) -> None:
     signed = sparse.csr_matrix(adjacency, copy=True)  # scanpy wants matrices, not arrays
-    near = signed.maximum(0)
+    near = signed.multiply(signed > 0)  # in SciPy 1.15, maximum(0) would store its zeros
     near.data /= near.data.max(initial=0)
     far = near.copy()
     far.data = 1 - np.log(far.data)
