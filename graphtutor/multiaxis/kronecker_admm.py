@@ -5,17 +5,15 @@
 # %% auto #0
 __all__ = ['admm_steps']
 
-# %% ../../nbs/multiaxis/kronecker_admm.ipynb #300ba5e0
+# %% ../../nbs/multiaxis/kronecker_admm.ipynb #004eb03c
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from .eigenvalues import Term, _add_sums, _newton_step, _objective
-from .kronecker import eigenvalue_grid
+from .eigenvalues import Term, eigenvalue_objective, expected_sums, newton_step
 from .kronecker_lasso import Estimate, threshold_edges
 
-# %% ../../nbs/multiaxis/kronecker_admm.ipynb #94f27df4
+# %% ../../nbs/multiaxis/kronecker_admm.ipynb #4ca37ee8
 def _nearest_eigenvalues(
     centres: list[np.ndarray], sigma: np.ndarray, values: list[np.ndarray], terms: list[Term]
 ) -> list[np.ndarray]:
@@ -24,18 +22,15 @@ def _nearest_eigenvalues(
     splits, bonds = np.cumsum([len(v) for v in values])[:-1], [Term((k,)) for k in axes]
 
     def objective(trial: list[np.ndarray]) -> float:
-        return _objective(
+        return eigenvalue_objective(
             [sigma[k] * (trial[k] / 2 - centres[k]) for k in axes], ones, trial, terms
         )
 
     for _ in range(100):
-        r: list[Any] = [0.0] * len(values)
-        grids = [1 / eigenvalue_grid([values[k] for k in term.axes]) for term in terms]
-        for term, grid in zip(terms, grids, strict=True):
-            _add_sums(r, grid, ones, term)
+        r, grids = expected_sums(values, ones, terms)
         gradient = np.concatenate([sigma[k] * (values[k] - centres[k]) - r[k] for k in axes])
         curvatures = [grid * grid for grid in grids] + [sigma[k] * ones[k] for k in axes]
-        step = _newton_step(curvatures, ones, gradient, terms + bonds)
+        step = newton_step(curvatures, ones, gradient, terms + bonds)
         decrease, length, parts = -gradient @ step, 1.0, np.split(step, splits)
         before = objective(values) if decrease > 0.2 else np.inf
         while length**2 * decrease > 0.2:  # a shorter step is safe and downhill
