@@ -5,27 +5,26 @@
 # %% auto #0
 __all__ = ['CONTENDERS', 'compare_rules', 'paired_changes', 'plot_study']
 
-# %% ../../nbs/relevance/study.ipynb #08ac6b1a
-from collections.abc import Callable, Iterator, Mapping, Sequence
+# %% ../../nbs/relevance/study.ipynb #ef161889
+from collections.abc import Callable, Mapping, Sequence
 from itertools import cycle
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 from sklearn.base import clone
-from threadpoolctl import threadpool_limits
 
 from ..core import plots
 from ..core.inputs import check_number, require_unique
+from ..core.parallel import repeat
 from ..core.simulate import Seed
 from .effect import paired_interval
 from .features import RuleFeatures
 from .tasks import Trial
 
-# %% ../../nbs/relevance/study.ipynb #e57150f2
+# %% ../../nbs/relevance/study.ipynb #1c65c8bd
 CONTENDERS = ("no rule", "sampled rule", "rule's mean", "shuffled rule")
 
 
@@ -44,16 +43,16 @@ def _seeded(model: Any, seed: int) -> Any:
     return clone(model).set_params(**dict.fromkeys(names, seed))
 
 
-def _test_errors(model: Any, datasets: list[Any], seeds: list[int], n_test: int) -> list[float]:
-    """The percentage of each data set's first rows that are missed, after training on the rest."""
+def _test_errors(job: tuple[Any, list[Any]], seeds: list[int], n_test: int) -> list[float]:
+    """The percentage of each data set's first rows that a model trained on the rest misses."""
+    model, datasets = job
     training = [(X[n_test:], y[n_test:]) for X, y in datasets]
-    with threadpool_limits(1):
-        if hasattr(model, "fit_together"):
-            fits = model.fit_together(training, seeds)
-        else:
-            fits = [_seeded(model, s).fit(*rows) for rows, s in zip(training, seeds, strict=True)]
-        pairs = zip(fits, datasets, strict=True)
-        return [100 * np.mean(fit.predict(X[:n_test]) != y[:n_test]) for fit, (X, y) in pairs]
+    if hasattr(model, "fit_together"):
+        fits = model.fit_together(training, seeds)
+    else:
+        fits = [_seeded(model, s).fit(*rows) for rows, s in zip(training, seeds, strict=True)]
+    pairs = zip(fits, datasets, strict=True)
+    return [100 * np.mean(fit.predict(X[:n_test]) != y[:n_test]) for fit, (X, y) in pairs]
 
 
 def compare_rules(
@@ -100,14 +99,13 @@ def compare_rules(
     inputs = [_inputs(trial, rng) for trial, rng in zip(trials, rngs, strict=True)]
     labels = [np.asarray(trial.y) for trial in trials]
 
-    def jobs() -> Iterator[Any]:
-        for name, model in models.items():
-            tables = [seen.get(name, seen["no rule"]) for seen in inputs]
-            for end in n_test + np.array(sizes):
-                datasets = [(X[:end], y[:end]) for X, y in zip(tables, labels, strict=True)]
-                yield delayed(_test_errors)(model, datasets, seeds, n_test)
-
-    errors = np.reshape(Parallel(n_jobs)(jobs()), (len(models), -1)).T
+    jobs = []
+    for name, model in models.items():
+        tables = [seen.get(name, seen["no rule"]) for seen in inputs]
+        for end in n_test + np.array(sizes):
+            jobs.append((model, [(X[:end], y[:end]) for X, y in zip(tables, labels, strict=True)]))
+    found = repeat(_test_errors, jobs, seeds, n_test, n_jobs=n_jobs, progress=False)
+    errors = np.reshape(found, (len(models), -1)).T
     index = pd.MultiIndex.from_product([sizes, range(n_seeds)], names=["rows", "seed"])
     result = pd.DataFrame(errors, index, list(models))
     wrong = [(t.chance > 0.5) != t.y for t in trials if t.chance is not None]
