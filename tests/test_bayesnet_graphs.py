@@ -266,3 +266,8 @@ def test_broken_files_are_explained(old, new, message, tmp_path):
     (tmp_path / "a.bif").write_bytes(OLD_STYLE.replace(old, new).encode("latin-1"))
     with pytest.raises(ValueError, match=message):
         gt.load_network(tmp_path / "a.bif")
+
+
+def test_one_given_node_may_be_a_number():
+    chain = gt.Graph.from_edges([(0, 1), (1, 2)], directed=True)
+    assert gt.d_separated(chain, 0, 2, 1) and not gt.d_separated(chain, 0, 2)

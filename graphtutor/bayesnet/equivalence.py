@@ -5,9 +5,10 @@
 # %% auto #0
 __all__ = ['topological_order', 'dag_matrix', 'd_separated', 'PartialDag', 'meek_closure', 'cpdag_matrix', 'cpdag']
 
-# %% ../../nbs/bayesnet/equivalence.ipynb #c294474e
+# %% ../../nbs/bayesnet/equivalence.ipynb #73fd12d1
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import combinations
+from typing import Any
 
 import networkx as nx
 import numpy as np
@@ -15,7 +16,7 @@ import numpy as np
 from ..core.graph import Graph
 from ..core.inputs import list_names
 
-# %% ../../nbs/bayesnet/equivalence.ipynb #ff0d4876
+# %% ../../nbs/bayesnet/equivalence.ipynb #ae01660f
 def topological_order(
     adjacency: np.ndarray, nodes: Sequence[Hashable] | None = None, name: str = "the graph"
 ) -> list[int]:
@@ -42,9 +43,10 @@ def dag_matrix(dag: Graph) -> np.ndarray:
     return adjacency
 
 
-def d_separated(dag: Graph, a: Hashable, b: Hashable, given: Iterable[Hashable] = ()) -> bool:
-    """Whether the DAG makes nodes `a` and `b` independent given the nodes in `given`."""
-    x, y, *rest = dag.positions([a, b, *([given] if isinstance(given, str) else given)])
+def d_separated(dag: Graph, a: Hashable, b: Hashable, given: Any = ()) -> bool:
+    """Whether the DAG makes nodes `a` and `b` independent given one node, or several."""
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    x, y, *rest = dag.positions([a, b, *(given if several else [given])])
     if x == y or x in rest or y in rest:
         raise ValueError(f"{a!r} and {b!r} must be two different nodes, neither of them in given")
     return nx.is_d_separator(nx.DiGraph(dag_matrix(dag)), x, y, set(rest))
