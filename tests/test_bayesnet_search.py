@@ -368,3 +368,11 @@ def test_hash_seed_does_not_matter():
         for s in "12"
     ]
     assert runs[0] == runs[1] and b"Disease" in runs[0]
+
+
+def test_a_dag_on_some_columns_is_scored_with_the_whole_tables_categories():
+    X, dag = numbers(), gt.Graph.from_edges([("a", "e")], directed=True)
+    wider = X.assign(group=np.arange(len(X)) % 2)
+    assert gt.score_dag(dag, wider, categorical=["group"]) == gt.score_dag(dag, X)
+    with pytest.raises(ValueError, match="categorical names 'typo'"):
+        gt.score_dag(dag, wider, categorical=["typo"])

@@ -154,3 +154,14 @@ def test_further_columns_survive_files(tmp_path_factory, seed):
     assert gt.Graph.load(folder / "g.graphml") == graph
     assert gt.Graph.from_edges(gt.Graph.load(folder / "g.csv").edges, nodes="abcdef") == graph
     assert (folder / "g.dot").read_text().count('"pValue"=') == graph.n_edges
+
+
+def test_rows_whose_labels_partly_match_the_columns_are_refused():
+    with pytest.raises(ValueError, match="only the columns of adjacency have 'c', 'x'"):
+        gt.Graph(pd.DataFrame(np.eye(3, k=1), list("bax"), list("abc")))
+    assert gt.Graph(pd.DataFrame(np.eye(3, k=1), columns=[1, 2, 3])).neighbors(1) == [2]
+
+
+def test_a_table_of_edges_must_name_its_ends():
+    with pytest.raises(ValueError, match="no column 'source', 'target'; its columns are 'from'"):
+        gt.Graph.from_edges(pd.DataFrame({"from": ["a"], "to": ["b"]}))

@@ -5,17 +5,17 @@
 # %% auto #0
 __all__ = ['Constraints', 'make_constraints']
 
-# %% ../../nbs/bayesnet/constraints.ipynb #c9aed020
+# %% ../../nbs/bayesnet/constraints.ipynb #4ad76a3c
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .equivalence import topological_order
-from ..core.graph import Graph
-from ..core.inputs import check_number, edge_constraints, list_names, require_unique
+from ..core.edge_lists import edge_constraints, edge_mask
+from ..core.inputs import check_number, list_names, require_unique
 
-# %% ../../nbs/bayesnet/constraints.ipynb #3d003e02
+# %% ../../nbs/bayesnet/constraints.ipynb #f9daa1e7
 class Constraints(NamedTuple):
     """Boolean (p, p) matrices in which `[i, j]` is i → j, and the most parents of a node."""
 
@@ -47,16 +47,6 @@ def _against_tiers(tiers: Iterable[Any], nodes: Sequence[Hashable]) -> np.ndarra
     return level[:, None] > level
 
 
-def _start_matrix(start: Any, nodes: Sequence[Hashable]) -> np.ndarray:
-    if isinstance(start, Graph):
-        ends = zip(*start.adjacency.nonzero(), strict=True)
-        start = [(start.nodes[i], start.nodes[j]) for i, j in ends]
-    try:
-        return edge_constraints(start, None, nodes, directed=True)[0]
-    except ValueError as error:
-        raise ValueError(str(error).replace("required", "start", 1)) from None
-
-
 def make_constraints(
     nodes: Sequence[Hashable],
     *,
@@ -73,7 +63,7 @@ def make_constraints(
     must, never = edge_constraints(required, forbidden, nodes, directed=True)
     if tiers is not None:
         never = never | _against_tiers(tiers, nodes)
-    first = must | _start_matrix(start, nodes)
+    first = must | edge_mask("start", start, nodes, directed=True)
     for name, edges in (("required", must), ("start (with any required edges)", first)):
         if not edges.any():
             continue

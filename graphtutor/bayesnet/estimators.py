@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['score_dag', 'ScoreSearch', 'HillClimb', 'OrderSearch']
 
-# %% ../../nbs/bayesnet/estimators.ipynb #58b1fce9
+# %% ../../nbs/bayesnet/estimators.ipynb #a4240fe9
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
@@ -18,21 +19,23 @@ from .equivalence import cpdag_matrix, dag_matrix
 from .orders import search_orders
 from .scores import Score, edge_weights, make_score
 from ..core.graph import Graph
-from ..core.inputs import check_number, list_names, reusable
+from ..core.inputs import check_number, require_columns, reusable
 from ..core.mixed import as_frame, mixed_table
 
-# %% ../../nbs/bayesnet/estimators.ipynb #993388e4
+# %% ../../nbs/bayesnet/estimators.ipynb #e3f17cd2
 def score_dag(
     dag: Graph, X: Any, *, score: str = "bic", ess: float = 1.0, categorical: Any = "auto"
 ) -> float:
     """The score of a DAG on the columns of `X` that it names; the options are `HillClimb`'s."""
     frame = as_frame(X)
-    if missing := [node for node in dag.nodes if node not in frame.columns]:
-        raise ValueError(f"the data lack {list_names(missing)}; add a column for each node")
+    require_columns(frame, dag.nodes, "X")
+    if not isinstance(categorical, str) and isinstance(categorical, Iterable):
+        unused = set(frame.columns) - set(dag.nodes)
+        categorical = [name for name in categorical if name not in unused]
     table = mixed_table(frame[dag.nodes], categorical)
     return make_score(table, score, ess).total(dag_matrix(dag.subgraph(table.nodes)))
 
-# %% ../../nbs/bayesnet/estimators.ipynb #bcac0adf
+# %% ../../nbs/bayesnet/estimators.ipynb #b5bae628
 class ScoreSearch(BaseEstimator, ABC):
     """What every score-based search shares: its options, its checks and its results.
 
@@ -45,7 +48,7 @@ class ScoreSearch(BaseEstimator, ABC):
     categorical : {"auto", "all", "none"} or list of column names
         "auto" reads text, booleans, pandas categories and integers with at most 12 distinct
         values as categories, and the rest as numbers.
-    required, forbidden : iterable of (parent, child) pairs
+    required, forbidden : Graph or iterable of (parent, child) pairs
     tiers : list of lists of column names
         No edge may point to an earlier tier. Columns left out are free.
     max_parents : int, optional

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['NETWORKS', 'BayesianNetwork', 'load_network', 'random_network']
 
-# %% ../../nbs/bayesnet/network.ipynb #7dcee86d
+# %% ../../nbs/bayesnet/network.ipynb #2896c2ef
 import gzip
 import os
 from collections.abc import Hashable, Mapping, Sequence
@@ -20,11 +20,17 @@ from .equivalence import dag_matrix, topological_order
 from ..core.datasets import DATA
 from ..core.graph import Graph
 from ..core.graph_files import atomic_path
-from ..core.inputs import check_number, list_names, require_memory, require_unique
+from graphtutor.core.inputs import (
+    check_number,
+    list_names,
+    require_columns,
+    require_memory,
+    require_unique,
+)
 from ..core.mixed import as_frame, category_codes
 from ..core.simulate import Seed
 
-# %% ../../nbs/bayesnet/network.ipynb #74b7feeb
+# %% ../../nbs/bayesnet/network.ipynb #c2264c9c
 def _checked_table(node: Hashable, table: Any, shape: tuple[int, ...]) -> np.ndarray:
     table = np.array(table, dtype=float)
     if table.shape != shape:
@@ -87,8 +93,7 @@ class BayesianNetwork:
         """
         check_number("ess", ess)
         frame, adjacency = as_frame(X), dag_matrix(dag)
-        if missing := [node for node in dag.nodes if node not in frame.columns]:
-            raise ValueError(f"the data lack {list_names(missing)}; add a column for each node")
+        require_columns(frame, dag.nodes, "X")
         if not len(frame):
             raise ValueError("the data have no rows; add some")
         coded = [category_codes(frame[node].astype("category")) for node in dag.nodes]

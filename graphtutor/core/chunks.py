@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['T', 'Block', 'Work', 'Merge', 'BLOCK_ENTRIES', 'stack_blocks', 'row_cuts', 'Chunks', 'DaskChunks']
 
-# %% ../../nbs/core/chunks.ipynb #9e26aab9
+# %% ../../nbs/core/chunks.ipynb #95320458
 import functools
 import operator
 import os
@@ -19,9 +19,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from .containers import unmasked
 from .parallel import progress_bar
 
-# %% ../../nbs/core/chunks.ipynb #29d9aa61
+# %% ../../nbs/core/chunks.ipynb #c492cddf
 T = TypeVar("T")
 Block = Any  # a NumPy array, or a CSR array without repeated entries
 Work = Callable[[Block, int], T]
@@ -31,8 +32,7 @@ BLOCK_ENTRIES = 2**21
 
 def _as_block(chunk: Any) -> Block:
     if not (sparse.issparse(chunk) or hasattr(chunk, "tocsr")):
-        masked = np.ma.isMaskedArray(chunk)
-        return np.ma.filled(chunk.astype(float), np.nan) if masked else np.asarray(chunk)
+        return np.asarray(unmasked(chunk))
     block = sparse.csr_array(chunk.tocsr())
     if not block.has_canonical_format:
         block = block.copy()

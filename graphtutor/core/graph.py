@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['EDGE_COLUMNS', 'Graph']
 
-# %% ../../nbs/core/graph.ipynb #a2fed19b
+# %% ../../nbs/core/graph.ipynb #dd54f00f
 import os
 from collections.abc import Hashable, Iterable, Mapping
 from html import escape
@@ -16,13 +16,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .inputs import check_number, list_names, require_unique
+from .inputs import check_number, list_names, require_columns, require_unique
 
 if TYPE_CHECKING:
     import networkx as nx
     from matplotlib.axes import Axes
 
-# %% ../../nbs/core/graph.ipynb #7ba6836f
+# %% ../../nbs/core/graph.ipynb #c6dcf8b6
 EDGE_COLUMNS = ("source", "target", "weight", "directed")
 
 
@@ -59,6 +59,14 @@ class Graph:
         if isinstance(adjacency, pd.DataFrame):
             if set(adjacency.index) == set(adjacency.columns):
                 adjacency = adjacency.loc[adjacency.columns]
+            elif not isinstance(rows := adjacency.index, pd.RangeIndex) and set(rows) & set(
+                adjacency.columns
+            ):
+                odd = sorted(set(rows) ^ set(adjacency.columns), key=str)
+                raise ValueError(
+                    f"only the rows or only the columns of adjacency have {list_names(odd)}; "
+                    "give them the same labels"
+                )
             nodes = adjacency.columns if nodes is None else nodes
         matrix = adjacency if sparse.issparse(adjacency) else np.asarray(adjacency, dtype=float)
         if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
@@ -125,6 +133,7 @@ class Graph:
         """
         extra = pd.DataFrame()
         if isinstance(edges, pd.DataFrame):
+            require_columns(edges, ["source", "target"], "the table of edges")
             defaults = {"weight": 1.0, "directed": directed}
             table = edges.assign(**{k: v for k, v in defaults.items() if k not in edges})
             rows = list(table[["source", "target", *defaults]].itertuples(index=False))

@@ -15,7 +15,7 @@ import pandas as pd
 from .inputs import list_names, require_memory, standardize
 from .mixed import as_frame
 
-# %% ../../nbs/core/missing.ipynb #8ac0bb1f
+# %% ../../nbs/core/missing.ipynb #890e70b5
 FEWEST_SHARED_ROWS = 5
 
 
@@ -28,7 +28,7 @@ def _typical(values: np.ndarray) -> Any:
 
 def fill_gaps(X: Any) -> tuple[pd.DataFrame, np.ndarray]:
     """The table with a typical value in each gap, and a mask of its real entries."""
-    frame = as_frame(np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else X)
+    frame = as_frame(X)
     present = frame.notna().to_numpy()
     if len(frame) and (empty := ~present.any(axis=0)).any():
         raise ValueError(f"column {list_names(frame.columns[empty])} holds no values; drop it")

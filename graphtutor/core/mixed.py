@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_INTEGER_STATES', 'as_frame', 'category_codes', 'cell_numbers', 'MixedTable', 'mixed_table']
 
-# %% ../../nbs/core/mixed.ipynb #5961d696
+# %% ../../nbs/core/mixed.ipynb #125e12a6
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from .containers import as_pandas
 from graphtutor.core.inputs import (
     check_choice,
     correlation,
@@ -24,18 +25,15 @@ from graphtutor.core.inputs import (
     standardize,
 )
 
-# %% ../../nbs/core/mixed.ipynb #802ecee3
+# %% ../../nbs/core/mixed.ipynb #908b54d0
 MOST_INTEGER_STATES = 12
 
 
 def as_frame(X: Any) -> pd.DataFrame:
     """View a table as a DataFrame with unique column names, keeping each column's type."""
-    X = in_memory(X)
+    X = as_pandas(in_memory(X))
     if sparse.issparse(X):
         X = pd.DataFrame(numeric_table(X).values).astype(X.dtype)
-    elif not isinstance(X, pd.DataFrame) and hasattr(X, "columns"):  # Polars, Arrow
-        names = getattr(X, "column_names", X.columns)
-        X = pd.DataFrame({name: np.asarray(X[name]) for name in names})
     elif not isinstance(X, pd.DataFrame):
         array = X if isinstance(X, np.ndarray) else np.array(X, dtype=object)
         if array.ndim != 2:

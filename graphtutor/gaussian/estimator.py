@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['GraphicalLasso']
 
-# %% ../../nbs/gaussian/estimator.ipynb #32041448
+# %% ../../nbs/gaussian/estimator.ipynb #8094f7af
 from collections.abc import Hashable
 from functools import partial
 from typing import Any, Self
@@ -16,12 +16,12 @@ from sklearn.base import BaseEstimator
 
 from ..core.chunked_table import chunked_table
 from ..core.chunks import Chunks
+from ..core.edge_lists import edge_constraints
 from ..core.graph import Graph
 from graphtutor.core.inputs import (
     check_choice,
     check_number,
     correlation,
-    edge_constraints,
     in_memory,
     numeric_table,
     require_distinct_columns,
@@ -37,7 +37,7 @@ from .lasso import graphical_lasso
 from .lasso_solver import check_alpha, require_lasso_memory
 from .penalty_search import Weights, cv_scores, ebic_scores
 
-# %% ../../nbs/gaussian/estimator.ipynb #e00926de
+# %% ../../nbs/gaussian/estimator.ipynb #513ecd1e
 class GraphicalLasso(BaseEstimator):
     """A sparse conditional-independence graph over the columns of a table.
 
@@ -59,7 +59,7 @@ class GraphicalLasso(BaseEstimator):
     missing : {"error", "pairwise"}
         "pairwise" correlates each pair of columns over the rows that hold both. Values must be
         missing completely at random.
-    required, forbidden : iterable of pairs of column names
+    required, forbidden : iterable of pairs of column names, or Graph
         Edges that are not penalised, and edges that may not appear.
     tol, max_iter
         As for `graphical_lasso`.

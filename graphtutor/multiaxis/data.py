@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Modality', 'MultiAxisData', 'sum_of_squares', 'residual', 'read_modalities']
 
-# %% ../../nbs/multiaxis/data.ipynb #c50a878b
+# %% ../../nbs/multiaxis/data.ipynb #e9e69799
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
@@ -17,16 +17,16 @@ from ..core.chunked_table import ChunkedTable, chunked_table
 from ..core.chunks import Chunks
 from graphtutor.core.inputs import (
     check_choice,
+    densified,
     in_memory,
     list_names,
     load,
     numeric_tensor,
-    require_memory,
     require_unique,
 )
 from ..core.stores import chunks_of
 from .gmgm import remove_additive_mean
-from .sparse_table import SparseTable, sparse_table
+from .sparse_table import sparse_table
 from .spectra import require_signal
 from .transforms import TRANSFORMS, Labels, Values, transformed
 
@@ -78,7 +78,7 @@ def residual(values: Values, remove_mean: bool) -> Any:
     require_signal(sum_of_squares(left), rounding * sum_of_squares(values))
     return left
 
-# %% ../../nbs/multiaxis/data.ipynb #8d631be0
+# %% ../../nbs/multiaxis/data.ipynb #656b8912
 def _unpack(X: Any) -> tuple[Any, list[pd.Index | None]]:
     """The numbers in a container, and the labels that it has for each axis."""
     if isinstance(X, pd.DataFrame):
@@ -130,11 +130,7 @@ def _checked(
         labels = tuple(list(given.get(k, range(d))) for k, d in enumerate(X.shape))
         values = sparse_table(X, *labels)
     else:
-        if sparse.issparse(X):
-            step = f"Making this {' × '.join(map(str, X.shape))} sparse matrix dense"
-            remedy = "use GmGM(rank=50), which keeps it sparse"
-            require_memory(32.0 * np.prod(X.shape, dtype=float), step, remedy)
-            X = X.toarray()
+        X = densified(X, 4, "use GmGM(rank=50), which keeps it sparse")
         if given and len(indexes) == 2 and not isinstance(X, pd.DataFrame):
             X = pd.DataFrame(np.asarray(X), *indexes, copy=False)  # errors then name the labels
         values, found = numeric_tensor(X, min_columns=least)
@@ -151,7 +147,7 @@ def _axis_names(X: Any, ndim: int, key: Hashable, alone: bool) -> tuple[Hashable
         return ("rows", "columns") if ndim == 2 else tuple(range(ndim))
     return ("rows", key) if ndim == 2 else ("rows", *(f"{key}_{k}" for k in range(1, ndim)))
 
-# %% ../../nbs/multiaxis/data.ipynb #075af2d9
+# %% ../../nbs/multiaxis/data.ipynb #33e72240
 def _order(
     axis: Hashable, labels: list[Hashable], wanted: list[Hashable], name: Hashable, first: Hashable
 ) -> list[int]:
@@ -168,16 +164,6 @@ def _order(
             "rename them, or keep only the labels that every modality has"
         )
     return [position[label] for label in wanted]
-
-
-def _taken(values: Values, order: list[int], axis: int) -> Values:
-    if not isinstance(values, SparseTable):
-        return values.take(order, axis)
-    if axis:
-        return SparseTable(
-            values.matrix[:, order], values.row_offsets, values.column_offsets[order]
-        )
-    return SparseTable(values.matrix[order], values.row_offsets[order], values.column_offsets)
 
 
 def read_modalities(
@@ -240,7 +226,7 @@ def read_modalities(
             known = labels.setdefault(axis, own[k])
             if has_labels[k] and axis in labelled_by:
                 if own[k] != known:
-                    values = _taken(values, _order(axis, own[k], known, name, labelled_by[axis]), k)
+                    values = values.take(_order(axis, own[k], known, name, labelled_by[axis]), k)
             elif len(own[k]) != len(known):
                 raise ValueError(
                     f"the shared axis {axis!r} has length {len(own[k])} in modality {name!r} but "

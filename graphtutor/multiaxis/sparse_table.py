@@ -84,7 +84,7 @@ def _transposed_product(
             result[j, k] += b[j] * total[k] + constant[k]
     return result
 
-# %% ../../nbs/multiaxis/sparse_table.ipynb #39334cb2
+# %% ../../nbs/multiaxis/sparse_table.ipynb #80960ccd
 @dataclass(frozen=True, eq=False)
 class SparseTable:
     """The (n, p) table `matrix + row_offsets[:, None] + column_offsets`, never made dense."""
@@ -129,6 +129,12 @@ class SparseTable:
         """The table without its additive mean."""
         rows = self.matrix.sum(axis=1) / self.shape[1]
         return replace(self, row_offsets=rows.mean() - rows, column_offsets=-self.summary[2])
+
+    def take(self, order: list[int], axis: int) -> "SparseTable":
+        """The table with its rows (axis 0) or columns (axis 1) in another order."""
+        if axis:
+            return SparseTable(self.matrix[:, order], self.row_offsets, self.column_offsets[order])
+        return SparseTable(self.matrix[order], self.row_offsets[order], self.column_offsets)
 
     def column_variances(self) -> np.ndarray:
         """The variance of each column, shape (p,)."""

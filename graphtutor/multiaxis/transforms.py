@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Values', 'Labels', 'TRANSFORMS', 'transformed']
 
-# %% ../../nbs/multiaxis/transforms.ipynb #9581f5d6
+# %% ../../nbs/multiaxis/transforms.ipynb #caa6cd11
 from collections.abc import Hashable
 from dataclasses import replace
 from typing import Any
@@ -16,18 +16,16 @@ from scipy.stats import rankdata
 
 from ..core.chunked_table import ChunkedTable
 from graphtutor.core.inputs import (
-    Labelled,
     check_choice,
     list_names,
     numeric_tensor,
-    require_one_unit,
     standardize,
 )
 from ..gaussian.copula import normal_scores
 from .sharing import centred_log_ratio
 from .sparse_table import SparseTable
 
-# %% ../../nbs/multiaxis/transforms.ipynb #72eccf19
+# %% ../../nbs/multiaxis/transforms.ipynb #37dfc08c
 Values = np.ndarray | SparseTable | ChunkedTable
 Labels = tuple[list[Hashable], ...]
 TRANSFORMS = [None, "standardize", "log", "clr", "normal_scores"]
@@ -88,6 +86,22 @@ def _logged(values: Values, labels: Labels, transform: str) -> Values:
     return table
 
 
+def _require_one_unit(values: Values, labels: Labels) -> None:
+    """Refuse columns whose spreads differ so much that they cannot share a unit."""
+    variance = values.var(axis=0) if isinstance(values, np.ndarray) else values.column_variances()
+    for axis in range(variance.ndim):
+        spread = np.sqrt(variance.mean(axis=tuple(set(range(variance.ndim)) - {axis})))
+        typical = np.sort(spread)[(len(spread) - 1) // 2]
+        if spread.max() > 100 * typical or spread.min() < typical / 1000:
+            noun = "column" if variance.ndim == 1 else f"axis-{axis + 1} slice"
+            wide, narrow = (labels[axis + 1][j] for j in (spread.argmax(), spread.argmin()))
+            raise ValueError(
+                f"{noun} {wide!r} has standard deviation {spread.max():.3g} and {noun} {narrow!r} "
+                f"has {spread.min():.3g}, but this model assumes one unit throughout; "
+                'use transform="standardize", or "log" for counts'
+            )
+
+
 def transformed(values: Values, labels: Labels, transform: str | None) -> Values:
     """Checked data after a transform, which must leave every column in a like unit."""
     check_choice("transform", transform, TRANSFORMS)
@@ -95,9 +109,5 @@ def transformed(values: Values, labels: Labels, transform: str | None) -> Values
         return _rescaled_columns(values, transform)
     if transform is not None:
         values = _logged(values, labels, transform)
-    if isinstance(values, np.ndarray):
-        witness = values
-    else:  # two rows with the same spreads
-        witness = np.outer([1, -1], np.sqrt(values.column_variances()))
-    require_one_unit(Labelled(witness, labels), 'use transform="standardize", or "log" for counts')
+    _require_one_unit(values, labels)
     return values

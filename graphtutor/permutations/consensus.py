@@ -5,36 +5,39 @@
 # %% auto #0
 __all__ = ['spread_ranks', 'consensus_ranking']
 
-# %% ../../nbs/permutations/consensus.ipynb #ddef0fa0
+# %% ../../nbs/permutations/consensus.ipynb #cb76d9f5
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
-from ..core.inputs import check_choice, list_names, require_memory, require_unique
+from ..core.containers import as_pandas
+from graphtutor.core.inputs import (
+    check_choice,
+    frame_values,
+    list_names,
+    require_memory,
+    require_unique,
+)
 from ..core.simulate import Seed
 from .marginals import best_permutation, marginals
 
-# %% ../../nbs/permutations/consensus.ipynb #6b1a4a9b
+# %% ../../nbs/permutations/consensus.ipynb #11fa3c07
 def _numbers_with_gaps(table: Any) -> pd.DataFrame:
-    if hasattr(table, "columns") and not isinstance(table, pd.DataFrame):  # Polars, Arrow
-        table = {
-            key: np.asarray(table[key]) for key in getattr(table, "column_names", table.columns)
-        }
-    given = pd.DataFrame(table)
+    given = pd.DataFrame(as_pandas(table))
     if given.shape[1] < 2:
         raise ValueError(f"expected a row for each judge and 2 or more columns, got {given.shape}")
     require_unique(given.columns.tolist(), "column")
-    entries = given.to_numpy(dtype=object).ravel()
-    values = pd.Series(pd.to_numeric(entries, errors="coerce")).to_numpy(float, na_value=np.nan)
-    if (bad := np.flatnonzero(~np.isfinite(values) & pd.notna(entries))).size:
-        row, column = divmod(int(bad[0]), given.shape[1])
+    remedy = "give each item a column of ranks, with NaN for gaps"
+    values = frame_values(given, remedy)
+    if np.isinf(values).any():
+        row, column = np.argwhere(np.isinf(values))[0]
         raise ValueError(
-            f"column {list_names([given.columns[column]])} holds {entries[bad[0]]!r} in row "
-            f"{list_names([given.index[row]])}; give each item a column of ranks, with NaN for gaps"
+            f"column {list_names([given.columns[column]])} holds {values[row, column]} in row "
+            f"{list_names([given.index[row]])}; {remedy}"
         )
-    return pd.DataFrame(values.reshape(given.shape), given.index, given.columns.to_flat_index())
+    return pd.DataFrame(values, given.index, given.columns.to_flat_index())
 
 
 def spread_ranks(table: Any, *, missing: str = "unseen") -> pd.DataFrame:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Array', 'VonMisesFisher']
 
-# %% ../../nbs/permutations/von_mises_fisher.ipynb #08884dad
+# %% ../../nbs/permutations/von_mises_fisher.ipynb #ca434ba6
 import math
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from numba import njit
 
+from ..core.containers import unmasked
 from ..core.inputs import check_number, list_names, require_memory, require_unique
 from ..core.simulate import Seed
 from .bessel import kappa_for_length, sphere_constants
@@ -105,16 +106,13 @@ def _moments(points: Array, weights: Array, origin: Array) -> tuple[Array, float
         spread += weights[i] * distance
     return total, spread, sound
 
-# %% ../../nbs/permutations/von_mises_fisher.ipynb #e4a43904
+# %% ../../nbs/permutations/von_mises_fisher.ipynb #ac5121b1
 def _real(name: str, values: Any, axes: tuple[int, ...]) -> Array:
     """A float64 array in row order, with one of the given numbers of axes."""
     try:
         if np.iscomplexobj(values):
             raise TypeError("it is complex")
-        filled = (
-            np.ma.filled(values.astype(float), np.nan) if np.ma.isMaskedArray(values) else values
-        )
-        array = np.asarray(filled, dtype=float, order="C")
+        array = np.asarray(unmasked(values), dtype=float, order="C")
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must hold real numbers only: {error}") from None
     if array.ndim not in axes or array.shape[-1] == 0:

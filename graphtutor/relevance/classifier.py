@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['DeepBeliefClassifier']
 
-# %% ../../nbs/relevance/classifier.ipynb #7c178d0f
+# %% ../../nbs/relevance/classifier.ipynb #0a85480b
 import numbers
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -19,12 +19,18 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from ..core.inputs import check_number, list_names, require_memory, warn_unconverged
+from graphtutor.core.inputs import (
+    check_number,
+    finite_numbers,
+    list_names,
+    require_memory,
+    warn_unconverged,
+)
 from ..core.simulate import Seed
 from .boltzmann import pretrain
 from .fine_tuning import fine_tune
 from .stack import few_threads, logits, random_stack
-from .tables import checked_table, finite_numbers
+from .tables import checked_table
 
 # %% ../../nbs/relevance/classifier.ipynb #dcb690e9
 def _class_codes(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['row_uniforms', 'RuleFeatures']
 
-# %% ../../nbs/relevance/features.ipynb #f6667fe6
+# %% ../../nbs/relevance/features.ipynb #1c9333bc
 from collections.abc import Hashable
 from typing import Any, Self
 
@@ -16,11 +16,11 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin, 
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..core.inputs import check_choice, list_names, require_memory
+from ..core.inputs import check_choice, finite_numbers, list_names, require_memory
 from ..core.mixed import MOST_INTEGER_STATES, category_codes
 from ..core.simulate import Seed
 from .rules import FunctionRule, Rule
-from .tables import checked_table, finite_numbers
+from .tables import checked_table
 
 # %% ../../nbs/relevance/features.ipynb #a67751ae
 def row_uniforms(values: np.ndarray, keys: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Rule', 'FunctionRule', 'NetworkRule', 'RegressionRule']
 
-# %% ../../nbs/relevance/rules.ipynb #946a50e5
+# %% ../../nbs/relevance/rules.ipynb #bf6195f5
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, Self
@@ -18,10 +18,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ..bayesnet.network import BayesianNetwork
-from ..core.inputs import list_names
+from ..core.inputs import finite_numbers, list_names, require_columns
 from ..core.mixed import as_frame
 from .inference import posterior
-from .tables import finite_numbers, require_columns
 
 # %% ../../nbs/relevance/rules.ipynb #8caaf20d
 class Rule(BaseEstimator, ABC):
