@@ -148,3 +148,22 @@ def test_stars_stops_before_the_first_unstable_value():
     assert fit.alpha_ == alpha and gt.precision_recall(truth, fit.graph_).recall > 0.9
     levels = gt.stars(gt.PC(), X[:, :8], [0.5, 1e-3, 1e-6], limit=0.2, n_resamples=5)
     assert levels.instability.index[0] == 1e-6 and levels.value == 1e-3
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_list_of_matrices_is_resampled_as_their_tensor_is(axis):
+    tensor = np.random.default_rng(0).normal(size=(12, 10, 8))
+    found, expected = (
+        gt.edge_stability(gt.GmGM(), X, axis=axis, n_resamples=3) for X in (list(tensor), tensor)
+    )
+    pd.testing.assert_frame_equal(found.edges, expected.edges)
+
+
+def test_an_anndata_and_a_table_are_resampled_together():
+    rng, rows = np.random.default_rng(0), [f"cell {k}" for k in range(40)]
+    x, y = (pd.DataFrame(rng.normal(size=(40, 5)), rows, list("abcde")) for _ in range(2))
+    found, expected = (
+        gt.edge_stability(gt.GmGM(), {"x": first, "y": y[::-1]}, n_resamples=3).edges
+        for first in (anndata.AnnData(x), x)
+    )
+    pd.testing.assert_frame_equal(found, expected)

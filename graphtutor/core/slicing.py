@@ -17,7 +17,7 @@ from .inputs import in_memory
 from .mixed import as_frame
 from .stores import chunks_of
 
-# %% ../../nbs/core/slicing.ipynb #30078456
+# %% ../../nbs/core/slicing.ipynb #e063b12b
 def sliceable(X: Any) -> Any:
     """The same data in a form that `take` accepts. The tables of a dict get one order of rows."""
     if isinstance(X, pd.DataFrame) or hasattr(X, "isel"):  # xarray
@@ -39,7 +39,7 @@ def sliceable(X: Any) -> Any:
     is_series_list = isinstance(X, list | tuple) and np.ndim(X[0]) == 2
     if is_series_list or hasattr(X, "obs") or getattr(X, "ndim", 2) > 2:
         return X
-    return as_frame(np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else X)
+    return as_frame(X)
 
 
 def length(X: Any, axis: int) -> int:
@@ -48,15 +48,23 @@ def length(X: Any, axis: int) -> int:
         return length(next(iter(X.values())), axis)
     if not isinstance(X, pd.DataFrame) and hasattr(X, "isel"):
         return int(list(X.sizes.values())[axis])
-    return len(X) if isinstance(X, list | tuple) else int(X.shape[axis])
+    if isinstance(X, list | tuple):  # of matrices, whose rows are its axis 1
+        return len(X[0] if axis else X)
+    return int(X.shape[axis])
 
 
 def take(X: Any, positions: np.ndarray, axis: int) -> Any:
     """These rows (axis 0) or columns (axis 1), relabelled so that a position may be repeated."""
     if isinstance(X, dict):
-        return {key: take(table, positions, axis) for key, table in X.items()}
+        parts = {key: take(table, positions, axis) for key, table in X.items()}
+        if not any(hasattr(type(part), "obs_names") for part in parts.values()):
+            return parts
+        # An AnnData numbers its rows in text, and the tables beside it must agree.
+        return {
+            k: v.rename(index=str) if isinstance(v, pd.DataFrame) else v for k, v in parts.items()
+        }
     if isinstance(X, list | tuple):
-        return [X[i] for i in positions]
+        return [np.asarray(part)[positions] for part in X] if axis else [X[i] for i in positions]
     if isinstance(X, pd.DataFrame):
         return X.take(positions, axis=axis).set_axis(range(len(positions)), axis=axis)
     if hasattr(X, "isel"):
