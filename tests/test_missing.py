@@ -95,3 +95,27 @@ def test_what_cannot_be_used_is_named(estimator, table):
 def test_gaps_do_not_hide_a_copied_column(table):
     with pytest.raises(ValueError, match="'a', 'copy' are perfectly correlated"):
         TOLERANT[0].fit(with_gaps(table.assign(copy=table.a), 0.1))
+
+
+@pytest.mark.parametrize("shared", [0, 1])
+def test_rare_columns_may_be_constant_or_equal_in_the_complete_rows(table, shared):
+    X = table.assign(rare=0.0, scarce=0.0)
+    X.loc[:9, ["rare", "a"]] = [1, np.nan]
+    X.loc[10:19, ["scarce", "b"]] = [1, np.nan]
+    X.loc[100, ["rare", "scarce"]] = shared
+    found = gt.GraphicalLasso(missing="pairwise").fit(X).graph_
+    assert gt.precision_recall(CHAIN, found.subgraph(CHAIN.nodes)).recall == 1
+
+
+@pytest.mark.parametrize("form", ["masked integers", "masked text", "arrow"])
+def test_categories_with_gaps_stay_categories_in_any_container(form):
+    codes = gt.random_network(4, random_state=1).sample(300).astype(int).to_numpy()
+    gaps = np.random.default_rng(0).random(codes.shape) < 0.1
+    X = np.ma.masked_array(codes.astype(str) if form == "masked text" else codes, gaps)
+    if form == "arrow":
+        arrow = pytest.importorskip("pyarrow")
+        X = arrow.table({str(j): arrow.array(codes[:, j], mask=gaps[:, j]) for j in range(4)})
+    found = gt.PC(missing="available").fit(X)
+    expected = gt.PC(missing="available").fit(pd.DataFrame(codes, dtype="Int64").mask(gaps))
+    assert found.test_ == "g" and expected.graph_.n_edges
+    assert np.allclose(found.graph_.adjacency.toarray(), expected.graph_.adjacency.toarray())

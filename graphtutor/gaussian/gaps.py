@@ -5,16 +5,18 @@
 # %% auto #0
 __all__ = ['scores_with_gaps', 'correlate_with_gaps']
 
-# %% ../../nbs/gaussian/gaps.ipynb #65ea7b18
+# %% ../../nbs/gaussian/gaps.ipynb #7813fe97
+from itertools import compress
+
 import numpy as np
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from ..core.inputs import Labelled, require_distinct_columns
-from ..core.missing import pairwise_correlation
+from ..core.inputs import Labelled, correlation, require_distinct_columns
+from ..core.missing import FEWEST_SHARED_ROWS, pairwise_correlation
 from .copula import repair_correlation
 
-# %% ../../nbs/gaussian/gaps.ipynb #e32809f0
+# %% ../../nbs/gaussian/gaps.ipynb #785e490c
 def _quantiles(values: np.ndarray) -> np.ndarray:
     return rankdata(values, axis=0, nan_policy="omit") / (np.isfinite(values).sum(axis=0) + 1)
 
@@ -26,9 +28,11 @@ def scores_with_gaps(table: Labelled, present: np.ndarray, nonparanormal: bool |
     values = np.where(present, table.values, np.nan)
     complete = table.values[present.all(axis=1)]
     if len(complete) > 2 * values.shape[1] + 20:  # gaps would hide a redundant column
-        everywhere = np.ones(complete.shape, bool)
-        rest = table._replace(values=complete)
-        require_distinct_columns(rest, pairwise_correlation(complete, everywhere))
+        # Columns that hardly vary in these rows could agree there by chance.
+        varies = (complete != np.median(complete, axis=0)).sum(axis=0) >= FEWEST_SHARED_ROWS
+        rest = Labelled(complete[:, varies], ([], list(compress(table.labels[1], varies))))
+        if varies.any():
+            require_distinct_columns(rest, correlation(rest.values))
     return ndtri(_quantiles(values)) if nonparanormal else values
 
 
