@@ -64,6 +64,9 @@ SAVED = {
     "empty rows": CLEAN.replace("\n2,", "\n\n2,") + ",,,\n,,,\n\n",
     "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
     "footnote": CLEAN + "\nSource: the clinic\n",
+    "NumPy's header": "# " + CLEAN.replace(",", " "),
+    "NumPy's header, with commas": "# " + CLEAN,
+    "two files joined": CLEAN.replace("\n0.125", "\ndose,état,NA,visits\n0.125"),
     "2.0 for 2": CLEAN.replace(",3\n", ",3.0\n"),
     "pandas' index": prefixed(",", ["0,", "1,", "2,", "3,"]),
     "pandas' index twice": prefixed(",Unnamed: 0,", ["0,4,", "1,9,", "2,11,", "3,12,"]),
@@ -85,6 +88,7 @@ def test_row_names_are_kept_as_written(read):
     assert read(SAVED["row names"]).index.tolist() == ["NA", "b", "c", "d"]
     assert read(SAVED["padded identifiers"]).index[0] == "007"
     assert read(SAVED["title"]).index.tolist() == [1, 2, 3, 4]
+    assert list(read("weight,a\n83.5 kg,1\n70 kg,2\n")) == ["weight", "a"]
     assert list(read(SAVED["row numbers"], index=False)) == ["n", *COLUMNS]
 
 
@@ -135,6 +139,9 @@ RISING = "age,b\n" + "".join(f"{age},0.5\n" for age in (3, 5, 8, 13, 21, 34))
         ("x,a,b\np,1,2\nq,1,4\nr,2,1\nTotal,4,7\n", "line 5 .* skip=5", {"skip": 5}, 1),
         ("a,b\n1.5,2\n1,4\n2,1\n4.5,7\n", "line 5 seems to sum", {"skip": 5}, 1.5),
         ("a,b\n1,2.5\n1,<0.1\n2,3\n", "line 3 has '<0.1'.*'b'", {"missing": "<0.1"}, 1),
+        ("a,b\nHow?,Why?\nq1,q2\n" + "3,1\n2,2\n" * 4, r"skip=\[2, 3\]", {"skip": [2, 3]}, 3),
+        ("a,b\n" + "3,1\n2,2\n" * 4 + "-999,1\n", "line 10 has -999", {"missing": ""}, 3),
+        ("a,subject\n1.5,7\n2,7\n3,8\n", "'subject' seems to hold", {"drop": "subject"}, 1.5),
         (RISING, "index='age'.*index=False", {"index": False}, 3),
         ("a,b\né,1\né,2\n".encode("cp1252"), "encoding='cp1252'", {"encoding": "cp1252"}, "é"),
         ("a\tb\né\t1\né\t2\n".encode("utf-16"), "not utf-8", {"encoding": "utf-16"}, "é"),

@@ -79,6 +79,12 @@ def test_workers_do_not_change_the_result_and_the_seed_does(chain):
     assert run() == run(n_jobs=2) != run(random_state=1)
 
 
+def test_a_series_of_subjects_is_matched_by_label(numbered):
+    people = pd.Series(np.arange(24) % 6).sample(frac=1, random_state=0)
+    gt.edge_stability(Spy(), numbered, subjects=people, n_resamples=3)
+    assert all((np.asarray(subjects) == rows % 6).all() for rows, subjects in Spy.seen)
+
+
 def test_a_collider_keeps_its_arrows():
     x, y, e = np.random.default_rng(0).normal(size=(3, 600))
     found = gt.edge_stability(gt.PC(), pd.DataFrame({"z": x + y + e, "x": x, "y": y})).above(0.9)

@@ -21,10 +21,12 @@ from .inputs import check_choice, check_number, list_names, require_memory
 from .text_tables import TextOptions, read_text_table
 from .written_numbers import is_number
 
-# %% ../../nbs/core/reading.ipynb #ee22954c
+# %% ../../nbs/core/reading.ipynb #60758fb3
 _IDENTIFIER = re.compile(
     r"(?i)(.*[\W_])?(id|no|nr|#)\.?|(?-i:.*[a-z](ID|Id))|rows?|index|idx|obs|sample|unnamed: \d+"
 )
+_SUBJECT = re.compile(r"(?i)(.*[\W_])?id|(?-i:.*[a-z](ID|Id))|subject|participant|patient")
+_QUANTITY = re.compile(r"[-+$€£]?[0-9]+([.,][0-9]+ ?| )[^0-9]*")  # such as 83.5 kg
 _SUMMARY = re.compile(r"(?i)\W*((grand )?totals?|sum|mean|average|median)\W*")
 
 
@@ -37,7 +39,8 @@ def _names_rows(name: Hashable, column: pd.Series) -> bool:
     if column.dtype.kind not in "iu":  # mostly numbers means a variable with a slip in it
         labels = column.iloc[:200].astype(str).tolist()
         padded = any(re.match("0[0-9]", label) for label in labels)
-        return padded or sum(bool(is_number(label)) for label in labels) < len(labels) / 2
+        numbers = sum(bool(is_number(label) or _QUANTITY.fullmatch(label)) for label in labels)
+        return padded or numbers < len(labels) / 2
     if column.max() - column.min() == len(column) - 1 or _IDENTIFIER.fullmatch(str(name)):
         return True
     if column.is_monotonic_increasing and len(column) > 5:
@@ -63,6 +66,21 @@ def _refuse_totals(frame: pd.DataFrame) -> None:
         )
 
 
+def _refuse_missing_codes(frame: pd.DataFrame) -> None:
+    """Refuse a run of nines that lies far outside the rest of its column."""
+    numbers = frame.select_dtypes("number")
+    values = numbers.to_numpy(dtype=float, na_value=np.nan)
+    coded = np.isin(values, [-9999, -999, -99, 999, 9999])
+    for j in np.flatnonzero(coded.any(axis=0)):
+        rest, i = values[~coded[:, j] & ~np.isnan(values[:, j]), j], coded[:, j].argmax()
+        if len(rest) > 5 and np.abs(rest - values[i, j]).min() > 3 * np.ptp(rest) > 0:
+            raise ValueError(
+                f"line {frame.index[i]} has {values[i, j]:g} in column {numbers.columns[j]!r}, far "
+                f"from its other values; pass missing='{values[i, j]:g}' if it marks a gap, or "
+                "missing='' if it is real"
+            )
+
+
 def _with_row_names(frame: pd.DataFrame, index: Hashable, drop: list[Any]) -> pd.DataFrame:
     if index is not None and index is not False:
         check_choice("index", index, frame.columns)
@@ -73,6 +91,12 @@ def _with_row_names(frame: pd.DataFrame, index: Hashable, drop: list[Any]) -> pd
     frame = frame.drop(columns=drop)
     while index is None and frame.shape[1] > 1 and _names_rows(*next(frame.items())):
         frame = frame.set_index(frame.columns[0])
+    for name, kind in frame.dtypes.items() if index is None else ():
+        if kind.kind in "iu" and _SUBJECT.fullmatch(str(name)):
+            raise ValueError(
+                f"column {name!r} seems to hold identifiers; pass drop={name!r}, text={name!r} to "
+                "keep them as labels, or index=False if every column is a variable"
+            )
     return frame.rename_axis(frame.index.name or None)
 
 # %% ../../nbs/core/reading.ipynb #4842e39b
@@ -109,7 +133,7 @@ def _read_anndata(path: Path) -> Any:
 def _listed(names: Any) -> list[Any]:
     return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
 
-# %% ../../nbs/core/reading.ipynb #67c94d43
+# %% ../../nbs/core/reading.ipynb #9c3ac7da
 _TEXT, _SHEETS = [".csv", ".tsv", ".txt", ".tab", ".dat"], [".xlsx", ".xlsm", ".xls", ".ods"]
 _BINARY = {".parquet": pd.read_parquet, ".npy": _read_array, ".h5ad": _read_anndata}
 
@@ -195,6 +219,8 @@ def read_data(
             with opener(path, "rt", encoding=encoding) as handle:
                 frame = read_text_table(handle, options)
         _refuse_totals(frame)
+        if not options.missing:
+            _refuse_missing_codes(frame)
         for name in labels:
             check_choice("text", name, frame.columns)
         return _with_row_names(frame.set_axis(range(1, len(frame) + 1)), index, drop)

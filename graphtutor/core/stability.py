@@ -22,7 +22,7 @@ from .parallel import check_jobs, progress_bar, repeat
 from .resampling import instability, rows_of_subjects, selection_frequency
 from .slicing import length, sliceable, take, varying_columns
 
-# %% ../../nbs/core/stability.ipynb #ea012375
+# %% ../../nbs/core/stability.ipynb #7304b9bb
 def fit_graphs(model: Any, X: Any, subjects: Any = None) -> dict[Hashable, Graph]:
     """Fit any estimator and return its graphs by axis. It gets `subjects` if it can use them."""
     wanted = subjects is not None and has_fit_parameter(model, "subjects")
@@ -41,7 +41,10 @@ def fit_graphs(model: Any, X: Any, subjects: Any = None) -> dict[Hashable, Graph
 
 
 def split_subjects(X: Any, subjects: Any) -> tuple[Any, Any]:
-    """If `subjects` is the name of a column, take it out of the table."""
+    """If `subjects` names a column, take it out of the table. A Series is matched by label."""
+    if isinstance(subjects, pd.Series) and isinstance(X, pd.DataFrame):
+        is_reordered = subjects.index.is_unique and set(subjects.index) == set(X.index)
+        return X, subjects.loc[X.index] if is_reordered else subjects
     if subjects is None or (np.ndim(subjects) and not isinstance(subjects, tuple)):
         return X, subjects
     check_choice("subjects, unless one label for each row,", subjects, getattr(X, "columns", []))

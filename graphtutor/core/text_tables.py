@@ -68,12 +68,12 @@ def find_separator(lines: Sequence[str]) -> str:
             uneven[sep] = widths.total() - count
     return min(uneven, key=uneven.__getitem__, default=",")
 
-# %% ../../nbs/core/text_tables.ipynb #9a184922
+# %% ../../nbs/core/text_tables.ipynb #fdb7ff36
 def _find_header(rows: Rows) -> int:
     used = len({j for row in rows.values() for j, cell in enumerate(row) if cell})
     full = [n for n, row in rows.items() if sum(map(bool, row)) > max(used / 2, used > 1)]
     line = full[0] if full else next(iter(rows))
-    names, body = rows[line], [row for n, row in rows.items() if n > line]
+    names, body = rows[line], [row for n, row in rows.items() if n > line and row != rows[line]]
     choice = f"pass header={line} if it names the columns, or header=0 if no line does"
     if all(map(is_number, filter(None, names[1:] or names))):
         counted = len(names) > 3 and names == [str(j) for j in range(len(names))]
@@ -98,15 +98,18 @@ def _numeric_positions(body: list[list[str]], width: int) -> list[int]:
 
 
 def _refuse_second_header(body: Rows, width: int) -> None:
-    (line, first), *rest = body.items()
-    cells = [
-        first[j] for j in _numeric_positions([row for _, row in rest], width) if j < len(first)
-    ]
-    words = [cell for cell in cells if cell not in MISSING and not is_number(cell)]
-    if len(words) > max(1, len(cells) / 2):
+    top = min(3, len(body) // 3 or 1)  # a survey's export may have three header lines
+    numeric, lines = _numeric_positions(list(body.values())[top:], width), {}
+    for line, row in islice(body.items(), top):
+        cells = [row[j] for j in numeric if j < len(row)]
+        words = [cell for cell in cells if cell not in MISSING and not is_number(cell)]
+        if len(words) > max(1, len(cells) / 2):
+            lines[line] = words
+    if lines:
+        line, skip = min(lines), list(lines) if len(lines) > 1 else min(lines)
         raise ValueError(
-            f"line {line} holds {list_names(words, 3)} above columns of numbers; pass "
-            f"header={line} if it names the columns, or skip={line} to leave it out"
+            f"line {line} holds {list_names(lines[line], 3)} above columns of numbers; pass "
+            f"header={line} if it names the columns, or skip={skip} to leave it out"
         )
 
 
@@ -116,12 +119,15 @@ def _names(rows: Rows, header: int, width: int) -> list[str]:
     if header not in rows:
         raise ValueError(f"line {header} is empty or too far down to be the header")
     names, body = rows[header], [row for n, row in rows.items() if n > header]
+    if names[0] == "#" and all(len(row) == len(names) - 1 for row in body):
+        names = names[1:]  # NumPy writes its header as a comment
+    names = [names[0].removeprefix("# "), *names[1:]]
     if all(len(row) == len(names) + 1 for row in body) and any(row[-1] for row in body):
         names = ["", *names]  # R writes no cell above the row names
     require_unique([name for name in names if name], "column")
     return names + [""] * (width - len(names))
 
-# %% ../../nbs/core/text_tables.ipynb #e7d2b659
+# %% ../../nbs/core/text_tables.ipynb #98dcce6b
 def _without_notes(frame: pd.DataFrame) -> pd.DataFrame:
     """Drop empty lines, and footnotes: last lines that hold text in their first cell only."""
     rest = frame.iloc[:, 1:].notna().any(axis=1)
@@ -172,6 +178,9 @@ def read_text_table(handle: IO[str], options: TextOptions) -> pd.DataFrame:
     )
     frame.index += header + 1
     frame = _without_notes(frame.iloc[:, start:].drop(index=list(options.skip), errors="ignore"))
+    again = frame[frame[start] == names[start]]  # the header recurs where files were joined
+    is_header = ((again.astype("string").fillna("") == names[start:]) | again.isna()).all(axis=1)
+    frame = frame.drop(index=again.index[is_header]) if header and is_header.any() else frame
     for j in [j for j in frame.columns[1:] if not names[j]]:
         if (line := frame[j].first_valid_index()) is not None:
             raise ValueError(

@@ -17,7 +17,7 @@ import typer
 from .messages import plain_errors, step
 from .methods import METHODS, describe, make_estimator
 
-# %% ../../nbs/course/learn.ipynb #5b248420
+# %% ../../nbs/course/learn.ipynb #a3d7f7cd
 _READING = ("index", "drop", "header", "skip", "sep", "decimal", "encoding", "sheet", "text")
 
 
@@ -28,6 +28,8 @@ def _as_flags(message: str, settable: Collection[str]) -> str:
         name, value = match[1], match[2]
         if name == "missing" and value not in ("'available'", "'pairwise'"):
             return f"--na {value}"
+        if name == "skip" and value.startswith("["):
+            return " ".join(f"--skip {line}" for line in re.findall(r"\d+", value))
         if name in _READING:
             return "--no-index" if value == "False" else f"--{name} {value}".strip()
         return f"--set {name}={value}" if name in settable else match[0]
@@ -37,7 +39,7 @@ def _as_flags(message: str, settable: Collection[str]) -> str:
         message = message.replace("or fill them in", f"or fill them in, or pass missing={option}")
     message = message.partition(". If it is a label such as")[0]  # read_data has kept those
     message = message.replace("drop the column, make it the index,", "use --drop or --index,")
-    return re.sub(r"""(?<![\w'"(])(\w+)=('[^']*'|"[^"]*"|\w*)""", flag, message)
+    return re.sub(r"""(?<![\w'"(])(\w+)=('[^']*'|"[^"]*"|\[[\d, ]+\]|\w*)""", flag, message)
 
 
 def _gather(
