@@ -5,14 +5,28 @@
 # %% auto #0
 __all__ = ['EXERCISES']
 
-# %% ../../../nbs/course/checks/million.ipynb #30e7f1c0
+# %% ../../../nbs/course/checks/million.ipynb #c75458e3
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
 from ..grading import Case, Exercise
 
-# %% ../../../nbs/course/checks/million.ipynb #515254d8
+# %% ../../../nbs/course/checks/million.ipynb #e93920de
 _TRUE = np.array([[1, 2], [0, 3]])
+_COUNTS = np.array([[4.0, 0, 0], [0, 8, 0], [0, 0, 4], [0, 0, 0]])
+_TOO_LARGE = "This makes A dense, as A.toarray() and A - means both do. Multiply by B first."
+
+
+class _StaysSparse(sparse.csr_array):
+    """Stands for counts that are too many to make dense, without needing the memory to show it."""
+
+    def toarray(self, *args: Any, **options: Any) -> np.ndarray:
+        if self.shape == _COUNTS.shape:  # slices and products inherit this class
+            raise MemoryError(_TOO_LARGE)
+        return super().toarray(*args, **options)
+
 
 EXERCISES = [
     Exercise(
@@ -24,6 +38,10 @@ EXERCISES = [
                 (sparse.csr_array([[3.0, 0], [0, 0], [0, 6]]), np.array([[1.0, 1], [0, 2]])),
                 np.array([[2, -2], [-1, -5], [-1, 7]]),
             ),
+            Case(
+                (_StaysSparse(_COUNTS), np.array([[1.0, 0], [0, 1], [1, 1]])),
+                np.array([[2, -3], [-2, 5], [2, 1], [-2, -3]]),
+            ),
         ],
         hints=[
             "Multiply first, and subtract afterwards.",
@@ -31,6 +49,7 @@ EXERCISES = [
         ],
         slips={
             "The means are still in the product.": lambda A, B: A @ B,
+            _TOO_LARGE: lambda A, B: (A - A.mean(axis=0)) @ B,
             "Multiply the means by B before subtracting them.": (
                 lambda A, B: A @ B - A.mean(axis=0)[:, None]
             ),
@@ -55,6 +74,7 @@ EXERCISES = [
         cases=[
             Case((_TRUE, np.array([[2, 1], [3, 7]])), 0.75),
             Case((_TRUE, np.array([[0, 3], [1, 2]])), 0.0),
+            Case((_TRUE, np.array([[2, 5, 1], [7, 8, 0]])), 0.75),
         ],
         hints=[
             "Compare each true partner with every partner found for the same cell.",
@@ -64,6 +84,9 @@ EXERCISES = [
             "The order within a row must not matter.": lambda true, found: np.mean(true == found),
             "A partner counts only if it was found for the same cell.": (
                 lambda true, found: np.isin(true, found).mean()
+            ),
+            "That is precision. Divide by the number of true partners.": (
+                lambda true, found: np.mean(list(map(np.isin, found, true)))
             ),
         },
     ),

@@ -13,10 +13,11 @@ import numpy as np
 from ..grading import Case, Exercise
 from ...multiaxis.gmgm import remove_additive_mean
 
-# %% ../../../nbs/course/checks/noncentral.ipynb #5b4a88cc
+# %% ../../../nbs/course/checks/noncentral.ipynb #4c2d8d7f
 _PAIR = np.array([[2.0, -1], [-1, 2]])
 _SWAP = np.array([[0.0, 1], [1, 0]])
 _CORNER = np.array([[1.0, 0], [0, 0]])
+_CUBE = np.arange(8.0).reshape(2, 2, 2)
 _TRUST_FIRST = partial(np.matmul, np.diag([3.0, 1]))
 
 EXERCISES = [
@@ -26,9 +27,11 @@ EXERCISES = [
         cases=[
             Case(([_PAIR, np.array([[5.0, 3], [3, 5]])], _CORNER), np.array([[7, 3], [-1, 0]])),
             Case(
-                ([np.eye(2), _SWAP, np.zeros((2, 2))], np.arange(8.0).reshape(2, 2, 2)),
+                ([np.eye(2), _SWAP, np.zeros((2, 2))], _CUBE),
                 np.array([[[2, 4], [2, 4]], [[10, 12], [10, 12]]]),
             ),
+            Case(([np.eye(2), np.eye(2), _SWAP], _CUBE), 2 * _CUBE + _CUBE[:, :, ::-1]),
+            Case(([np.array([[3.0]]), _SWAP], np.array([[1.0, 2]])), np.array([[5, 7]])),
         ],
         hints=[
             "Multiply X by each factor along that factor's axis, and add the results.",
@@ -40,6 +43,10 @@ EXERCISES = [
             ),
             "tensordot puts the multiplied axis first. Move it back.": lambda factors, X: sum(
                 np.tensordot(factor, X, (1, axis)) for axis, factor in enumerate(factors)
+            ),
+            "swapaxes leaves the other axes out of order. Use moveaxis.": lambda factors, X: sum(
+                np.tensordot(factor, X, (1, axis)).swapaxes(0, axis)
+                for axis, factor in enumerate(factors)
             ),
         },
     ),

@@ -5,19 +5,22 @@
 # %% auto #0
 __all__ = ['EXERCISES']
 
-# %% ../../../nbs/course/checks/sharing.ipynb #5d5bf4ba
+# %% ../../../nbs/course/checks/sharing.ipynb #2d72a744
 from typing import Any
 
 import numpy as np
 
 from ..grading import Case, Exercise
+from ...multiaxis.gmgm import expected_eigenvalues, remove_additive_mean
 
-# %% ../../../nbs/course/checks/sharing.ipynb #c8187a40
+# %% ../../../nbs/course/checks/sharing.ipynb #361c7553
 _VALUES = [np.array([1.0, 3]), np.array([1.0, 2]), np.array([1.0])]
 _STAR = [(0, 1), (0, 2)]
 # Centred, these are ±1 and ±10 in the pattern of _CHECKS.
 _CHECKS = np.array([[1.0, -1], [-1, 1]])
 _TABLES = [_CHECKS + np.array([[5.0], [0]]), 10 * np.hstack([_CHECKS, _CHECKS]) + 3]
+# This has no additive mean, but once it is flattened its columns have means.
+_TENSOR = np.stack([_CHECKS, 0 * _CHECKS])
 _LOG2 = np.log(2)
 _RING = [3, 0, 5, 1, 6, 2, 4]
 
@@ -38,8 +41,9 @@ def _laplacian_vectors(adjacency: np.ndarray) -> np.ndarray:
     return np.linalg.eigh(np.diag(adjacency.sum(axis=1)) - adjacency)[1].T
 
 
-def _centred(X: np.ndarray) -> np.ndarray:
-    return X - X.mean(axis=0) - X.mean(axis=1, keepdims=True) + X.mean()
+def _scaled_gram(X: np.ndarray) -> np.ndarray:
+    slices = X.reshape(len(X), -1)
+    return slices @ slices.T / np.mean(slices**2)
 
 
 EXERCISES = [
@@ -50,6 +54,10 @@ EXERCISES = [
             Case((_VALUES, _STAR, 0), np.array([4 / 3, 7 / 10])),
             Case((_VALUES, _STAR, 1), np.array([1 / 2 + 1 / 4, 1 / 3 + 1 / 5])),
             Case((_VALUES, _STAR, 2), np.array([1 / 2 + 1 / 4])),
+            Case(
+                (_VALUES, [(1, 0), (0, 2, 1)], 1),
+                np.array([1 / 2 + 1 / 4 + 1 / 3 + 1 / 5, 1 / 3 + 1 / 5 + 1 / 4 + 1 / 6]),
+            ),
         ],
         hints=[
             "Loop over the modalities, skip those that lack the axis, and add up the rest.",
@@ -63,6 +71,13 @@ EXERCISES = [
             "That treats all the axes as one tensor. Each modality has its own grid.": (
                 lambda v, structure, axis: (1 / np.add.outer(v[0], v[1] + v[2])).sum(axis=1)
             ),
+            "Each modality counts its own axes from 0. Pass the axis's position in that one.": (
+                lambda v, structure, axis: sum(
+                    expected_eigenvalues([v[k] for k in axes], axis)
+                    for axes in structure
+                    if axis in axes
+                )
+            ),
         },
     ),
     Exercise(
@@ -71,6 +86,13 @@ EXERCISES = [
         cases=[
             Case((_TABLES,), 6 * _CHECKS),
             Case(([7 * np.stack([_CHECKS, -_CHECKS])],), 4 * _CHECKS),
+            Case(([*_TABLES, _CHECKS],), 8 * _CHECKS),
+            Case(([_TENSOR],), np.array([[8, 0], [0, 0]])),
+            # Centred, its rows are (2, −2), (−1, 1) and (−1, 1), with mean square 2.
+            Case(
+                ([np.array([[5.0, 3], [0, 4], [-1, 3]])],),
+                np.array([[4, -2, -2], [-2, 1, 1], [-2, 1, 1]]),
+            ),
         ],
         hints=[
             "For each array: remove the additive mean, flatten, scale, multiply by its transpose.",
@@ -78,10 +100,18 @@ EXERCISES = [
         ],
         slips={
             "The larger unit has taken over. Divide each table by its root mean square.": (
-                lambda tables: sum(_centred(X) @ _centred(X).T for X in tables)
+                lambda tables: sum(R @ R.T for R in map(remove_additive_mean, tables))
             ),
             "The offsets are still there. Remove the additive mean first.": (
-                lambda tables: sum(X @ X.T / np.mean(X**2) for X in tables)
+                lambda tables: sum(map(_scaled_gram, tables))
+            ),
+            "Column means are not enough: the rows have offsets too.": (
+                lambda tables: sum(_scaled_gram(X - X.mean(axis=0)) for X in tables)
+            ),
+            "Remove the additive mean before you flatten a tensor, not after.": (
+                lambda tables: sum(
+                    _scaled_gram(remove_additive_mean(X.reshape(len(X), -1))) for X in tables
+                )
             ),
         },
     ),
@@ -90,7 +120,10 @@ EXERCISES = [
         "multiaxis.sharing",
         cases=[
             Case((np.array([[0.0, 1, 3], [7, 7, 7]]),), _LOG2 * np.array([[-1, 0, 1], [0, 0, 0]])),
-            Case((np.array([[[0.0, 0], [3, 3]]]),), _LOG2 * np.array([[[-1, -1], [1, 1]]])),
+            Case(
+                (np.array([[[0.0, 1], [3, 7]], [[0, 0], [3, 3]]]),),
+                _LOG2 * np.array([[[-1.5, -0.5], [0.5, 1.5]], [[-1, -1], [1, 1]]]),
+            ),
         ],
         hints=[
             "Take np.log1p first, and centre afterwards.",
@@ -99,6 +132,9 @@ EXERCISES = [
         slips={
             "That centres the columns. It is each row's total that is arbitrary.": (
                 lambda X: np.log1p(X) - np.log1p(X).mean(axis=0)
+            ),
+            "In a tensor, a row's mean runs over every axis but the first.": (
+                lambda X: np.log1p(X) - np.log1p(X).mean(axis=1, keepdims=True)
             ),
             "Subtract the mean of the logs, not the log of the mean.": (
                 lambda X: np.log1p(X) - np.log1p(X.mean(axis=1, keepdims=True))

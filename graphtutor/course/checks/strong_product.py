@@ -10,7 +10,7 @@ import numpy as np
 
 from ..grading import Case, Exercise
 
-# %% ../../../nbs/course/checks/strong_product.ipynb #a06a4254
+# %% ../../../nbs/course/checks/strong_product.ipynb #bbabed39
 _PAIR = np.array([[2.0, -1], [-1, 2]])
 _THETA = np.array([[1.0, 0.5], [0.5, 1]])
 _ONE_ENTRY = tuple(np.array([[value]]) for value in (2.0, 3.0, 4.0, 1.0))
@@ -41,6 +41,9 @@ EXERCISES = [
         slips={
             "Rows come first in each product.": lambda A, W, T: (
                 np.kron(T, A) + np.kron(W, np.eye(len(A)))
+            ),
+            "A goes with `between`, and the identity with `within`.": lambda A, W, T: (
+                np.kron(A, W) + np.kron(np.eye(len(A)), T)
             ),
             "Θ already includes the identity.": lambda A, W, T: (
                 np.kron(A, T + np.eye(len(T))) + np.kron(np.eye(len(A)), W)
@@ -73,11 +76,13 @@ EXERCISES = [
             Case(
                 (np.array([-4.0, 4, 4]), np.array([-2.0, 0, -2]), 1 / 8),
                 np.array([1 / (1 + np.exp(-2)), 0.5, 1 / (1 + np.exp(2))]),
-            )
+            ),
+            Case((np.array([1.0, -1]), np.log([3.0, 4]), 1 / 2), np.array([3 / 4, 1 / 5])),
         ],
         hints=["Work out the log-odds first.", "expit turns log-odds into a probability."],
         slips={
             "Those are the log-odds. Turn them into a probability.": lambda u, z, k: 2 * k * u * z,
+            "The log-odds have a factor of 2.": lambda u, z, k: 1 / (1 + np.exp(-k * u * z)),
             "The sign of u matters: a negative entry grows by becoming more negative.": (
                 lambda u, z, k: 1 / (1 + np.exp(-2 * k * np.abs(u) * z))
             ),
