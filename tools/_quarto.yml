@@ -4,6 +4,7 @@ project:
 format:
   html:
     theme: cosmo
+    grid: {body-width: 980px}
     toc: true
     toc-depth: 2
     code-overflow: wrap

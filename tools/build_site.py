@@ -48,7 +48,10 @@ def stage_notebook(source: Path, target: Path) -> None:
         if cell.source.startswith("check("):
             cell.outputs = []
         cell.source = SHOWN.sub("", cell.source)
-        cell.source = re.sub(r"\]\((\.\./)(?=(\.\./)*docs/)", "](", cell.source)
+    # nbdev keeps only the title and the summary of the first cell.
+    first = notebook.cells[0]
+    _, first.source, opening = re.split(r"\A(# .*(?:\n\n> .*)?)", first.source)
+    notebook.cells.insert(1, nbformat.v4.new_markdown_cell(opening.strip()))
     notebook.cells = [cell for cell in notebook.cells if cell.source.strip()]
     target.parent.mkdir(parents=True, exist_ok=True)
     nbformat.write(notebook, target)
