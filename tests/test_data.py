@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import graphtutor as gt
+from graphtutor.core.datasets import DATA
 
 
 def test_random_graphs_have_their_laws():
@@ -48,3 +49,17 @@ def test_sachs():
         26.4,
         6.61,
     ]
+
+
+def test_fmri():
+    fmri = gt.load_fmri()
+    assert fmri.data.shape == (5 * 355, 94) and set(fmri.labels["subject"].value_counts()) == {355}
+    assert fmri.groups[["Precuneus_L", "Paracentral_Lobule_R"]].tolist() == ["parietal", "frontal"]
+    assert fmri.groups.value_counts().sort_index().tolist() == [34, 14, 14, 12, 8, 12]
+    # If the names are on the right columns, a region is most like its twin across the midline.
+    beside = np.diag(fmri.data[fmri.labels["subject"] == "NAP_002"].corr(), 1)
+    assert beside[::2].mean() > beside[1::2].mean() + 0.15
+
+
+def test_bundled_data_stay_small():
+    assert sum(len(file.read_bytes()) for file in DATA.iterdir() if file.is_file()) < 5e6

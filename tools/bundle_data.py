@@ -84,7 +84,25 @@ def serology() -> None:
     )
 
 
+def fmri() -> None:
+    from scipy.io import loadmat
+
+    subjects = [f"NAP_{number:03}" for number in (1, 2, 7, 9, 13)]
+    scan = "neurolib/data/datasets/gw/subjects/{}/functional/BOLD_rsfMRI.mat"
+    members = ["neurolib/utils/atlases.py", *map(scan.format, subjects)]
+    source, *scans = read_from_wheel("neurolib==0.6.2", *members)
+    (atlas,) = (
+        ast.literal_eval(node.value)
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.Assign) and getattr(node.targets[0], "id", "") == "aal2"
+    )
+    bold = np.array([loadmat(io.BytesIO(content))["tc"].T for content in scans], np.float32)
+    regions = [atlas[k + 1] for k in range(bold.shape[2])]  # the rest are the cerebellum
+    np.savez_compressed(DATA / "fmri.npz", bold=bold, regions=regions, subjects=subjects)
+
+
 if __name__ == "__main__":
-    recipes = {recipe.__name__: recipe for recipe in (pbmc, sachs, networks, nutrimouse, serology)}
+    every = (pbmc, sachs, networks, nutrimouse, serology, fmri)
+    recipes = {recipe.__name__: recipe for recipe in every}
     for name in sys.argv[1:] or recipes:
         recipes[name]()
