@@ -75,7 +75,7 @@ def _known_ancestors(order: Any, nodes: list[Hashable]) -> np.ndarray:
     rank = np.array([listed.index(node) for node in nodes])
     return rank[:, None] < rank
 
-# %% ../../nbs/causal/sugar_estimator.ipynb #5a8933ef
+# %% ../../nbs/causal/sugar_estimator.ipynb #751b94c6
 class Sugar(BaseEstimator):
     """P-values for the edges of a DAG in which each node is a function of its parents plus noise.
 
@@ -186,10 +186,7 @@ class Sugar(BaseEstimator):
     def _arrow_pvalue(self, k: int, j: int, evidence: list[Evidence]) -> float:
         halves = zip(self._folds, evidence, strict=True)
         return combine_halves(
-            *(
-                max(e.pvalue, float(fold.doubt[k, j])) if fold.ancestors[k, j] else 1.0
-                for fold, e in halves
-            )
+            *(max(e.dependence, e.direction) if fold.ancestors[k, j] else 1.0 for fold, e in halves)
         )
 
     def test_edge(self, source: Hashable, target: Hashable) -> TestResult:
@@ -200,16 +197,14 @@ class Sugar(BaseEstimator):
         """
         k, j = self._pair(source, target)
         evidence = [_one_thread(fold.test, k, j, self._recipe) for fold in self._folds]
-        details = _details(evidence).assign(direction=[fold.doubt[k, j] for fold in self._folds])
-        return TestResult(
-            f"no edge {source} → {target}", self._arrow_pvalue(k, j, evidence), details
-        )
+        pvalue = self._arrow_pvalue(k, j, evidence)
+        return TestResult(f"no edge {source} → {target}", pvalue, _details(evidence))
 
     def test_link(self, one: Hashable, other: Hashable) -> TestResult:
         """Test the hypothesis that there is no edge between two nodes in either direction."""
         pair = self._pair(one, other)
         (evidence,) = _one_thread(_pair_evidence, self._folds, self._recipe, [pair])
-        pvalue = combine_halves(*(half.pvalue for half in evidence))
+        pvalue = combine_halves(*(half.dependence for half in evidence))
         return TestResult(f"no edge between {one} and {other}", pvalue, _details(evidence))
 
     def _each(self, edges: Iterable[Any], name: str) -> pd.DataFrame:
@@ -268,8 +263,8 @@ class Sugar(BaseEstimator):
         pvalue, qvalue, arrow = np.ones((3, d, d))
         weight = np.zeros((d, d))
         for (a, b), halves in zip(pairs, evidence, strict=True):
-            pvalue[a, b] = pvalue[b, a] = combine_halves(*(half.pvalue for half in halves))
-            weight[a, b] = weight[b, a] = min(halves, key=lambda half: half.pvalue).strength
+            pvalue[a, b] = pvalue[b, a] = combine_halves(*(half.dependence for half in halves))
+            weight[a, b] = weight[b, a] = min(halves, key=lambda half: half.dependence).strength
             arrow[a, b], arrow[b, a] = (self._arrow_pvalue(*e, halves) for e in ((a, b), (b, a)))
         # Which pairs each half could test is itself learned, so then all pairs are counted.
         family = possible if self.order is not None else np.triu(np.ones((d, d), bool), 1)
@@ -284,5 +279,4 @@ class Sugar(BaseEstimator):
 
 
 def _details(evidence: list[Evidence]) -> pd.DataFrame:
-    table = pd.DataFrame(evidence, pd.Index([0, 1], name="learned on half"))
-    return table[["function", "t", "pvalue"]].rename(columns={"pvalue": "dependence"})
+    return pd.DataFrame(evidence, pd.Index([0, 1], name="learned on half"))

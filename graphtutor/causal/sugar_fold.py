@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Recipe', 'Evidence', 'ancestor_matrix', 'wave_functions', 'Fold', 'seeded']
 
-# %% ../../nbs/causal/sugar_fold.ipynb #246d5bd8
+# %% ../../nbs/causal/sugar_fold.ipynb #59542dea
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
@@ -18,10 +18,11 @@ from .generators import simulated_mean
 from .sugar_halves import Timeline, block_test, typical_inflation
 from .sugar_order import NoiseOrder
 from .sugar_refit import refitted_test
+from .sugar_rivals import direction_pvalue, separating_set
 from .sugar_smooth import Fit, Terms, canonical_order, projector
 from ..core.graph import Graph
 
-# %% ../../nbs/causal/sugar_fold.ipynb #cc0607fc
+# %% ../../nbs/causal/sugar_fold.ipynb #e3b7f21a
 class Recipe(NamedTuple):
     """The options of `Sugar` that shape the test of an edge."""
 
@@ -36,10 +37,11 @@ class Recipe(NamedTuple):
 class Evidence(NamedTuple):
     """What one held-out half says about an edge."""
 
-    t: float = 0.0
-    pvalue: float = 1.0
-    strength: float = 0.0
     function: str = "not tested"
+    t: float = 0.0
+    dependence: float = 1.0
+    direction: float = 1.0
+    strength: float = 0.0
 
 
 def ancestor_matrix(dag: Graph) -> np.ndarray:
@@ -55,7 +57,7 @@ def wave_functions(x: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
     angles = (x[..., None] * frequencies).astype(np.float32)  # several times quicker
     return np.concatenate([x[..., None], np.cos(angles), np.sin(angles)], axis=-1)
 
-# %% ../../nbs/causal/sugar_fold.ipynb #6d18c75d
+# %% ../../nbs/causal/sugar_fold.ipynb #21e202b5
 class Fold:
     """What the `train` rows of a table have learned, ready to be tested on the `held_out` rows.
 
@@ -65,8 +67,6 @@ class Fold:
         [k, j] is true if node k may be conditioned on when j is the target.
     parents : ndarray of bool, shape (d, d)
         [k, j] is true if the regression of j on those nodes uses k.
-    doubt : ndarray, shape (d, d)
-        The p-value of the direction of k → j; zero where the direction is taken on trust.
     """
 
     def __init__(
@@ -87,12 +87,11 @@ class Fold:
         self._node = node = canonical_order(train)  # inside, columns are in this order
         self._place = np.argsort(node)
         self._terms = terms = Terms(train[:, node], held_out[:, node], self._inflation)
-        outside, self.doubt = np.ix_(self._place, self._place), np.zeros((terms.d, terms.d))
+        self._search = None
         if structure is None:
-            search = NoiseOrder(terms, step)
-            rank = np.argsort(search.search())[self._place]
+            self._search = search = NoiseOrder(terms)
+            rank = np.argsort(search.search(step))[self._place]
             self.ancestors = rank[:, None] < rank
-            self.doubt = search.arrow_pvalues(self.timeline)[outside]
             starts = {j: search.fit(j) for j in range(terms.d)}
         elif isinstance(structure, np.ndarray):
             self.ancestors, starts = structure, {}
@@ -109,7 +108,7 @@ class Fold:
             self._fits.append(fit)
             parents[terms.variables(fit.terms), j] = True
             step()
-        self.parents = parents[outside]
+        self.parents = parents[np.ix_(self._place, self._place)]
         del self._values, self._rows
         return self
 
@@ -117,11 +116,24 @@ class Fold:
         """Test whether the target depends on the source, given its other ancestors."""
         if not self.ancestors[source, target]:
             return Evidence()
-        terms, k, j = self._terms, self._place[source], self._place[target]
+        k, j = int(self._place[source]), int(self._place[target])
         given = self._allowed[j].copy()
         given[k] = False
-        outcome = self._fits[j]
-        if self.parents[source, target]:
+        evidence = self._dependence(k, j, given, recipe)
+        if self._search is None:
+            return evidence._replace(direction=0.0)  # taken on trust
+        direction = direction_pvalue(self._search, self.timeline, k, j)
+        if (
+            self.parents[source, target]
+            and direction > 0.01
+            and (apart := separating_set(self._search, k, j))
+        ):
+            evidence = max(evidence, self._dependence(*apart, recipe), key=lambda e: e.dependence)
+        return evidence._replace(direction=direction)
+
+    def _dependence(self, k: int, j: int, given: np.ndarray, recipe: Recipe) -> Evidence:
+        terms, outcome = self._terms, self._fits[j]
+        if not given[terms.variables(outcome.terms)].all() or (given & ~self._allowed[j]).any():
             start = terms.pool(terms.column(j), outcome.terms).fit(given)
             outcome = terms.regress(terms.column(j), given, start, wide=False)
         cause = terms.regress(terms.column(k), given, rounds=2, wide=False)
@@ -145,7 +157,7 @@ class Fold:
         label = ["x", *waves][b]
         if factor < terms.width - 1:
             label += f" × a function of {self._names[self._node[factor // terms.size]]}"
-        return Evidence(t, pvalue, float(strength), label)
+        return Evidence(label, t, pvalue, strength=float(strength))
 
     def _table(self, given: np.ndarray) -> list[np.ndarray]:
         """The conditioning variables, on the training and the held-out rows."""

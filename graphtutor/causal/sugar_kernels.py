@@ -136,35 +136,50 @@ def subtract_terms(
             left[i] -= weight * p[i] * q[i]
     return left
 
-# %% ../../nbs/causal/sugar_kernels.ipynb #73518a8e
+# %% ../../nbs/causal/sugar_kernels.ipynb #a30ddc49
 @njit(cache=True, nogil=True, fastmath=True)
 def _place(sample: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
-    """Each value's position among 64 bins, and how fast that changes with the value."""
+    """Each value's position among 128 bins, and how fast that changes with the value."""
     place, slope = np.empty(len(sample)), np.empty(len(sample))
     for i in range(len(sample)):
         z = sample[i] / scale
         shrink = 1 / np.sqrt(1 + z * z)
-        place[i], slope[i] = max(32 * (z * shrink + 1), 0.0), 32 * shrink**3 / scale
+        place[i], slope[i] = max(64 * (z * shrink + 1), 0.0), 64 * shrink**3 / scale
     return place, slope
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def density(sample: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """A kernel estimate of the density of `sample`, whose mean is zero, at each of `points`."""
-    n, scale = len(sample), 1e-12
+def density(sample: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, float]:
+    """A kernel estimate of the density of `sample`, whose mean is zero, at each of `points`.
+
+    Also returns by how much it flatters the log-likelihood of `sample` itself.
+    """
+    n, scale, floor = len(sample), 1e-12, 0.1
     for i in range(n):
         scale += 3 * abs(sample[i]) / n
-    counts, height = np.zeros(66), np.zeros(66)
+    counts = np.zeros(130)
     for place in _place(sample, scale)[0]:
         counts[int(place)] += 1 - (place - int(place))
         counts[int(place) + 1] += place - int(place)
-    width = 2.4 * (1000 / n) ** 0.2
-    for shift in range(-12, 13):
-        weight = np.exp(-0.5 * (shift / width) ** 2) / (width * np.sqrt(2 * np.pi))
-        for k in range(max(-shift, 0), min(66 - shift, 66)):
-            height[k] += weight * counts[k + shift]
+    best, best_score, flattery = counts, -1e300, 0.0
+    for width in (6.0, 3.5, 2.0, 1.0):
+        height, peak = np.zeros(130), 1 / (width * np.sqrt(2 * np.pi))
+        for shift in range(-int(4 * width), int(4 * width) + 1):
+            weight = peak * np.exp(-0.5 * (shift / width) ** 2)
+            for k in range(max(-shift, 0), min(130 - shift, 130)):
+                height[k] += weight * counts[k + shift]
+        score, own = 0.0, 0.0
+        for k in range(130):
+            if counts[k] > 0:
+                score += counts[k] * np.log(max(height[k] - peak, 0.0) + floor)
+                own += counts[k] * np.log(height[k] + floor)
+        if score < best_score:
+            break
+        best, best_score, flattery = height, score, own - score
     places, result = _place(points, scale)
     for i in range(len(points)):
         k = int(places[i])
-        result[i] *= (height[k] + (height[k + 1] - height[k]) * (places[i] - k) + 0.25) / n
-    return result
+        result[i] *= (best[k] + (best[k + 1] - best[k]) * (places[i] - k) + floor) / (
+            n + 130 * floor
+        )
+    return result, flattery

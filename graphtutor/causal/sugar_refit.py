@@ -48,7 +48,7 @@ def controls(terms: Terms, fits: list[Fit], given: np.ndarray) -> np.ndarray:
     hats = [_hats(curve, count) for curve in curves if count > 2]
     return np.vstack([terms.values(chosen, held_out=True), *hats])
 
-# %% ../../nbs/causal/sugar_refit.ipynb #0a8b9d6d
+# %% ../../nbs/causal/sugar_refit.ipynb #cdf198dd
 def _neighbour_mean(points: np.ndarray, count: int = 6) -> sparse.csr_array:
     """The matrix that averages over each row's nearest other rows."""
     n = len(points)
@@ -99,9 +99,9 @@ def refitted_test(
         return values - project(values) @ columns
 
     r, u = cleared(residuals)
+    u = plain = cleared(u * modifier)
     if min(r.std(), u.std()) < 1e-5:  # the other ancestors determine one of the two
         return 0.0, 1.0, 0.0
-    u = plain = cleared(u * modifier)
     if len(rough := rough_variables(terms, fits, given)):
         near = _neighbour_mean(terms.held_out[rough * terms.size].T)
         step = u - near @ u

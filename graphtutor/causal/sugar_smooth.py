@@ -69,7 +69,7 @@ class Fit(NamedTuple):
     price: float
     residual: np.ndarray
 
-# %% ../../nbs/causal/sugar_smooth.ipynb #e7f6615e
+# %% ../../nbs/causal/sugar_smooth.ipynb #b11d755b
 class Terms:
     """Every term of the training rows, and the same terms on held-out rows.
 
@@ -123,6 +123,11 @@ class Terms:
         """The first `count` terms, by default all, of each of these variables alone."""
         functions = variables[:, None] * self.size + np.arange(count or self.size)
         return functions.ravel() * self.width + self.width - 1
+
+    def products(self, variables: np.ndarray) -> np.ndarray:
+        """The plain product of each two of these variables, which are in rising order."""
+        p, q = variables[np.array(np.triu_indices(len(variables), 1))] * self.size
+        return p * self.width + q
 
     def promising(
         self, residual: np.ndarray, allowed: np.ndarray, active: np.ndarray, wide: bool
