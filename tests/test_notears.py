@@ -67,3 +67,9 @@ def test_stopping_early_warns_and_still_gives_a_dag():
 def test_bad_options_are_named(option):
     with pytest.raises(ValueError, match=next(iter(option))):
         gt.Notears(**option).fit(linear_example(4)[0])
+
+
+def test_networks_find_the_edges_of_a_larger_model():
+    model = gt.wave_model(30, density=0.08)
+    fit = gt.Notears("mlp", progress=False).fit(model.sample(1, 600, memory=0)[0])
+    assert fit.converged_ and gt.precision_recall(model.dag, fit.dag_).f1 > 0.5

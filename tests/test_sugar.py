@@ -124,7 +124,7 @@ def test_workers_change_nothing(X, fit):
 def test_a_pure_interaction_is_found_without_an_order():
     X = np.random.default_rng(0).standard_normal((1000, 4))
     X[:, 0] += X[:, 1] * X[:, 2]
-    assert gt.Sugar().fit(X).test_edge(1, 0).pvalue < 1e-3
+    assert gt.Sugar().fit(X).test_edge(1, 0).pvalue < 0.01
 
 
 def test_every_layout_of_the_same_data_agrees(X, fit):

@@ -13,10 +13,10 @@ import pandas as pd
 
 from ..core.graph import Graph
 
-# %% ../../nbs/causal/16_generators_and_brains.ipynb #efc57a5d
+# %% ../../nbs/causal/16_generators_and_brains.ipynb #c3f79096
 def simulated_mean(h: Callable[[np.ndarray], np.ndarray], draws: np.ndarray) -> np.ndarray:
     """For each row, the mean of `h` over that row's draws."""
-    return sum(h(column) for column in draws.T) / np.float64(draws.shape[1])
+    return np.asarray(sum(h(column) for column in draws.T)) / draws.shape[1]
 
 # %% ../../nbs/causal/16_generators_and_brains.ipynb #cc27ad5e
 def sinkhorn_plan(cost: np.ndarray, blur: float, n_iter: int) -> np.ndarray:

@@ -29,7 +29,7 @@ from graphtutor.core.inputs import (
 )
 from ..multiaxis.workers import progress_bar
 
-# %% ../../nbs/causal/notears_estimator.ipynb #419febb0
+# %% ../../nbs/causal/notears_estimator.ipynb #70456ee8
 Gradients = Callable[[], list[torch.Tensor]]
 
 
@@ -74,11 +74,15 @@ def _descend(
     """Minimise error + l1·|first layer| + multiplier·h + ρh²/2, and return h."""
     first = parameters[0]
     off_diagonal = 1 - torch.eye(len(first))[..., None]
+    # Two arrows that fit equally well would shrink together, and both be lost. This breaks the tie.
+    tilt = 1 + 0.05 * torch.ones(len(first), len(first)).triu()[..., None]
     means, squares = ([torch.zeros_like(p) for p in parameters] for _ in range(2))
 
     def cycles() -> tuple[float, torch.Tensor]:
+        """log(1 + h) and its factor of the gradient. Far from a DAG, h itself would explode."""
         walks = torch.matrix_exp(first.square().sum(dim=2).double())
-        return float(walks.trace()) - len(first), walks.T.float()[..., None]
+        size = float(walks.trace()) - len(first) + 1
+        return np.log(size), (walks.T / size).float()[..., None]
 
     for step, rate in enumerate(rates.tolist(), 1):
         h, back = cycles()
@@ -87,7 +91,7 @@ def _descend(
             size = rate / (square.lerp_(slope.square(), 0.01 / (1 - 0.99**step)).sqrt() + l1 + 1e-4)
             p.addcmul_(size, mean, value=-1)
             if p is first:
-                limit = l1 * size
+                limit = l1 * tilt * size
                 p.sub_(p.clamp(-limit, limit)).mul_(off_diagonal)
                 # The gradient of h is 2 · back · p. Dividing, not subtracting, cannot overshoot.
                 p.div_(size.mul_(back).mul_(min(2 * (multiplier + rho * h), 1e12)).add_(1))
@@ -103,7 +107,7 @@ def acyclic_part(weights: np.ndarray) -> np.ndarray:
             reach[reach[:, k]] |= reach[j]
     return kept
 
-# %% ../../nbs/causal/notears_estimator.ipynb #1bcbceeb
+# %% ../../nbs/causal/notears_estimator.ipynb #00875771
 class Notears(BaseEstimator):
     """Learn a DAG by gradient descent, under a smooth constraint that forbids cycles.
 
@@ -112,7 +116,7 @@ class Notears(BaseEstimator):
     model : {"linear", "mlp"}
         Each node is a weighted sum of the others, or a network with one sigmoid layer.
     alpha : float, optional
-        The L1 penalty. By default 0.05 for the linear model and 0.005 for networks.
+        The L1 penalty. By default 0.05 for the linear model and 0.15 √(log p / n) for networks.
     threshold : float
         Weaker edges are dropped.
     hidden : int
@@ -157,8 +161,11 @@ class Notears(BaseEstimator):
         """Learn the DAG of `X`, a DataFrame or array of shape (n, p)."""
         check_choice("model", self.model, ["linear", "mlp"])
         linear = self.model == "linear"
-        alpha = (0.05 if linear else 0.005) if self.alpha is None else self.alpha
-        for name, value in (("alpha", alpha), ("threshold", self.threshold), ("tol", self.tol)):
+        for name, value in (
+            ("alpha", self.alpha or 0),
+            ("threshold", self.threshold),
+            ("tol", self.tol),
+        ):
             check_number(name, value)
         for name, value in (("hidden", self.hidden), ("max_iter", self.max_iter)):
             check_number(name, value, low=1, integer=True)
@@ -169,6 +176,8 @@ class Notears(BaseEstimator):
         )
         require_distinct_columns(table, correlation(table.values))
 
+        usual = 0.05 if linear else 0.15 * float(np.log(d) / n) ** 0.5
+        alpha = usual if self.alpha is None else self.alpha
         column = canonical_order(table.values)  # so that the random start follows the columns
         values, back = table.values[:, column], np.ix_(*[np.argsort(column)] * 2)
         values = standardize(values) if self.standardize else values - values.mean(axis=0)
@@ -179,12 +188,16 @@ class Notears(BaseEstimator):
             np.random.default_rng(self.random_state),
         )
         start = (
-            rng.normal(0, 0.01 if linear else 0.3 / d, (d, d, hidden)) * (1 - np.eye(d))[..., None]
+            rng.normal(0, 0.01 if linear else 0.5 / d**0.5, (d, d, hidden))
+            * (1 - np.eye(d))[..., None]
         )
         first = torch.tensor(start, dtype=torch.float32)
         problem = _linear(data, first) if linear else _networks(data, first, rng, alpha / 4)
 
-        multiplier, rho, h, self.history_ = 0.0, 0.01 if linear else 1e-4, np.inf, []
+        if not linear:  # an arch has no slope at first, and the penalty would never let it grow
+            _descend(*problem, alpha / 10, 0.01, 0.0, np.full(100, 0.05))
+        multiplier, rho, h = 0.0, 0.01, np.inf
+        self.history_: list[np.ndarray] = []
         with progress_bar(self.progress, "Notears", "round") as bar:
             while h > self.tol and len(self.history_) < self.max_iter:
                 steps = 100 if self.history_ else 300

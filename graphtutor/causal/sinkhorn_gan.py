@@ -130,15 +130,16 @@ class SinkhornGAN(BaseEstimator):
         draws = torch.cat([self._generate(given, rng) for _ in range(n_draws)], dim=1)
         return draws.double().numpy() * self.scale_[0] + self.mean_[0]
 
-# %% ../../nbs/causal/sinkhorn_gan.ipynb #b97d169d
+# %% ../../nbs/causal/sinkhorn_gan.ipynb #66802d49
 def published_sugar(order: Any = None, **options: Any) -> Sugar:
     """`Sugar` with the three learners of Shi, Zhou and Li, and without our additions.
 
     They are NOTEARS with networks (unless `order` is given), scikit-learn's MLP, and a Sinkhorn
-    GAN. `options` override any of `Sugar`'s.
+    GAN. As in the paper, NOTEARS sees the columns in their own units, and is trusted.
+    `options` override those of `Sugar`.
     """
     parts = {
-        "structure": Notears("mlp", progress=False) if order is None else None,
+        "structure": Notears("mlp", standardize=False, progress=False) if order is None else None,
         "regressor": MLPRegressor(
             hidden_layer_sizes=(100,), learning_rate_init=0.01, early_stopping=True, max_iter=1000
         ),

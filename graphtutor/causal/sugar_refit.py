@@ -48,7 +48,7 @@ def controls(terms: Terms, fits: list[Fit], given: np.ndarray) -> np.ndarray:
     hats = [_hats(curve, count) for curve in curves if count > 2]
     return np.vstack([terms.values(chosen, held_out=True), *hats])
 
-# %% ../../nbs/causal/sugar_refit.ipynb #cdf198dd
+# %% ../../nbs/causal/sugar_refit.ipynb #73d4e292
 def _neighbour_mean(points: np.ndarray, count: int = 6) -> sparse.csr_array:
     """The matrix that averages over each row's nearest other rows."""
     n = len(points)
@@ -73,7 +73,14 @@ def rough_variables(terms: Terms, fits: list[Fit], given: np.ndarray) -> np.ndar
         uses = (terms.ends(fits[0].terms)[:, :, None] == bent).any(axis=1)
         bent = bent[np.argsort(-(fits[0].coef ** 2) @ uses)[:4]]
     options = [(2.0, bent), (along.max() - 2, each[[along.argmax()]])]
-    if 1 < len(each) <= 6:
+    if len(each) > 6:  # a product of many variables shows itself in the size of both residuals
+        sizes = np.abs([r, u]) - np.abs([r, u]).mean(axis=1, keepdims=True)
+        swell = (
+            terms.train[each * terms.size + 1] @ sizes.T / (np.linalg.norm(sizes, axis=1) + 1e-9)
+        )
+        top = np.argsort(-(swell := swell.mean(axis=1)))[:4]
+        each = each[top[swell[top] > 2.5]]
+    if len(each) > 1:
         near = _neighbour_mean(terms.train[each * terms.size].T) @ u
         options.append((abs(r @ near) / (np.linalg.norm(r * near) or 1) - 1, each))
     return max(options, key=lambda option: option[0])[1]

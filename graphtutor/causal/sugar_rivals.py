@@ -15,7 +15,7 @@ from .sugar_halves import Timeline, block_test
 from .sugar_order import NoiseOrder, as_bits, predecessors
 from .sugar_smooth import Fit, projector
 
-# %% ../../nbs/causal/sugar_rivals.ipynb #d8a11630
+# %% ../../nbs/causal/sugar_rivals.ipynb #5957ffeb
 def _held_out_scores(search: NoiseOrder, node: int, fit: Fit, lines: int) -> np.ndarray:
     """Each held-out row's log-likelihood, with straight lines in the nodes `lines` added."""
     terms, marked = search.terms, search.marked(lines)
@@ -73,9 +73,7 @@ def separating_set(search: NoiseOrder, one: int, other: int) -> tuple[int, int, 
             return both.score - search.family(target, given | partners).score
 
         for given in dict.fromkeys((parents, free)):
-            while switches and gain(best := min((given ^ s for s in switches), key=gain)) < gain(
-                given
-            ):
+            while (best := min([given, *(given ^ s for s in switches)], key=gain)) != given:
                 given = best
             if gain(given) == -np.inf:
                 return source, target, search.marked(given | partners)

@@ -11,7 +11,7 @@ from scipy import stats
 
 from ..grading import Case, Exercise
 
-# %% ../../../nbs/course/checks/edge_tests.ipynb #7e315df4
+# %% ../../../nbs/course/checks/edge_tests.ipynb #345bc466
 _Y, _G = np.array([3.0, 0, 1]), np.array([1.0, 1, 1])
 _H, _M = np.array([[0.2, 1], [1, 0], [5, 5]]), np.array([[0.7, 0], [0, 2], [1, 1]])
 
@@ -75,7 +75,7 @@ EXERCISES = [
             Case((np.array([0.3, 0.006, 0.06]),), np.array([0.55, 0.033, 0.165])),
         ],
         hints=[
-            "Sort with order = np.argsort(pvalues), scale, and take a running minimum from the end.",
+            "Sort with order = np.argsort(pvalues), scale, then take a minimum from the end.",
             "That is np.minimum.accumulate(scaled[::-1])[::-1], and q[order] = ... unsorts it.",
         ],
         slips={

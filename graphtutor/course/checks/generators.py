@@ -11,10 +11,10 @@ import numpy as np
 from ...core.graph import Graph
 from ..grading import Case, Exercise
 
-# %% ../../../nbs/course/checks/generators.ipynb #8c7c7b09
+# %% ../../../nbs/course/checks/generators.ipynb #0d4e139a
 _GROUPS = {"a": "y", "b": "y", "c": "x", "d": "x", "e": "z"}
 _MEMBER = np.array([[group == name for name in "xyz"] for group in _GROUPS.values()], dtype=int)
-_UNEVEN = -np.log([[1, 1.0], [1, 3]])
+_UNEVEN = -np.log([[1, 1], [1, 3]])
 
 
 def _rows_only(cost: np.ndarray, blur: float, n_iter: int) -> np.ndarray:
