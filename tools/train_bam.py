@@ -1,4 +1,4 @@
-"""Train BAM. With no options this remakes the shipped weights, in about 35 minutes on one core.
+"""Train BAM. With no options this remakes the shipped weights, in about 25 minutes on one core.
 
 Stop it at any time; the same command continues from the checkpoint.
 """

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['BAM']
 
-# %% ../../nbs/causal/bam_estimator.ipynb #c9746025
+# %% ../../nbs/causal/bam_estimator.ipynb #637a7859
 import os
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +19,7 @@ from sklearn.base import BaseEstimator
 from ..bayesnet.pc import orient
 from .arrows import collider_candidates
 from .bam_network import Network
-from .bam_weights import SHIPPED, load_weights
+from .bam_weights import load_weights
 from ..core.graph import Graph
 from graphtutor.core.inputs import (
     Labelled,
@@ -31,7 +32,7 @@ from graphtutor.core.inputs import (
     standardize,
 )
 
-# %% ../../nbs/causal/bam_estimator.ipynb #492c86ed
+# %% ../../nbs/causal/bam_estimator.ipynb #703c7ae5
 def _canonical(table: Labelled) -> tuple[np.ndarray, np.ndarray]:
     """The standardised table with its columns' order and signs fixed, and that order."""
     corr = correlation(table.values)
@@ -42,13 +43,19 @@ def _canonical(table: Labelled) -> tuple[np.ndarray, np.ndarray]:
     return z, order
 
 
+@cache
+def _shipped() -> Network:
+    """Loaded once: on a small table, that takes longer than reading the graph."""
+    return load_weights().network
+
+
 def _require_room(network: Network, n_rows: int, d: int) -> None:
     a = network.architecture
     per_entry, per_pair = (32, 2500) if a.curves else (48 * a.channels, 0)
     n_bytes = float(per_entry * n_rows * d + (per_pair + 40 * (a.channels + a.width)) * d**2)
     require_memory(n_bytes, f"Reading a {n_rows:,} × {d:,} table", "keep fewer columns or rows")
 
-# %% ../../nbs/causal/bam_estimator.ipynb #5092d907
+# %% ../../nbs/causal/bam_estimator.ipynb #e1378949
 class BAM(BaseEstimator):
     """A trained network that reads an equivalence class from a table in one pass.
 
@@ -89,7 +96,7 @@ class BAM(BaseEstimator):
         """The pairs' probabilities, and the tested triples and theirs, surest first."""
         reading = network(network.prepare([z]))
         P = reading.probabilities[0].double().numpy()
-        P = P + P.transpose(1, 0, 2)
+
         P /= P.sum(axis=-1, keepdims=True)
         skeleton = P[..., 1] > self.threshold
         moral = P[..., 2] > P[..., 0] if self.moral_filter else ~skeleton
@@ -106,7 +113,7 @@ class BAM(BaseEstimator):
         if not isinstance(self.weights, str | os.PathLike | None):
             raise ValueError(f"weights must be the path of a weights file, got {self.weights!r}")
         table = numeric_table(X)
-        network = load_weights(SHIPPED if self.weights is None else self.weights).network
+        network = _shipped() if self.weights is None else load_weights(self.weights).network
         _require_room(network, *table.values.shape)
         z, order = _canonical(table)
 

@@ -35,10 +35,10 @@ def three_class_loss(log_probabilities: Tensor, classes: Tensor, *, penalty: boo
     loss = -_pair_mean(exact + binary) / 2
     return loss + moral_penalty(log_probabilities.exp()) / 2 if penalty else loss
 
-# %% ../../nbs/causal/bam_loss.ipynb #0236e1d6
+# %% ../../nbs/causal/bam_loss.ipynb #4b58715e
 def _collider_loss(network: Network, reading: Reading, dags: np.ndarray) -> Tensor:
     """The summed cross-entropy over each table's first 20·d triples; columns are shuffled."""
-    skeletons = (reading.probabilities[..., 1] > 0.4).cpu().numpy()
+    skeletons = (three_classes(reading.guesses[-1]).exp()[..., 1] > 0.4).cpu().numpy()
     found = [collider_candidates(joined, ~joined)[: 20 * len(joined)] for joined in skeletons]
     triples = np.concatenate([np.insert(rows, 0, b, axis=1) for b, rows in enumerate(found)])
     b, i, k, j = triples.T

@@ -161,7 +161,7 @@ class ColliderNetwork(nn.Module):
         base = self.base(state[b, ends, ends.flip(0)].sum(dim=0)).relu()
         return self.judge(torch.cat([one + other, one * other, base], dim=-1))[:, 0]
 
-# %% ../../nbs/causal/bam_network.ipynb #3beb09f9
+# %% ../../nbs/causal/bam_network.ipynb #81ee11ce
 def three_classes(guess: Tensor) -> Tensor:
     """Merge the two directions: (batch, 4, d, d) to log-probabilities (batch, d, d, 3)."""
     return torch.stack([guess[:, 0], torch.logaddexp(guess[:, 1], guess[:, 2]), guess[:, 3]], -1)
@@ -176,7 +176,8 @@ class Reading(NamedTuple):
     @property
     def probabilities(self) -> Tensor:
         """Shape (batch, d, d, 3): no edge, edge, moral edge."""
-        return three_classes(self.guesses[-1]).exp()
+        P = three_classes(self.guesses[-1]).exp()
+        return (P + P.transpose(1, 2)) / 2  # they differ by rounding
 
 
 class Network(nn.Module):

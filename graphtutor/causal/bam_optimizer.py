@@ -11,7 +11,7 @@ from collections import defaultdict
 import torch
 from torch import Tensor, nn
 
-# %% ../../nbs/causal/bam_optimizer.ipynb #2a617030
+# %% ../../nbs/causal/bam_optimizer.ipynb #32493f5c
 def orthogonalize(matrices: Tensor) -> Tensor:
     """Keep the singular vectors of each matrix in a stack, and bring its singular values near 1."""
     if matrices.shape[-2] > matrices.shape[-1]:
@@ -44,12 +44,12 @@ class Optimizer:
         self.adam.param_groups[0]["lr"] = rate
         self.adam.step()
         for shape, group in self.by_shape.items():
-            ahead = [
-                w.grad.lerp(self.momentum[k].lerp_(w.grad, 0.05), 0.95) for k, w in group.items()
-            ]  # type: ignore[union-attr, arg-type]
-            for weights, move in zip(
-                group.values(), orthogonalize(torch.stack(ahead)), strict=True
-            ):
+            ahead = []
+            for name, weights in group.items():
+                assert weights.grad is not None
+                ahead.append(weights.grad.lerp(self.momentum[name].lerp_(weights.grad, 0.05), 0.95))
+            moves = orthogonalize(torch.stack(ahead))
+            for weights, move in zip(group.values(), moves, strict=True):
                 weights.mul_(1 - 0.05 * rate).sub_(move, alpha=rate * 0.2 * max(shape) ** 0.5)
 
     def arrays(self) -> dict[str, Tensor]:

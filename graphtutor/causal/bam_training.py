@@ -26,7 +26,7 @@ from .bam_statistics import MOST_ROWS
 from .bam_weights import Stored, load_weights, save_weights
 from ..core.inputs import check_choice, check_number
 
-# %% ../../nbs/causal/bam_training.ipynb #074f14e8
+# %% ../../nbs/causal/bam_training.ipynb #dd0f7a52
 @dataclass(frozen=True)
 class Recipe:
     """Everything that decides a training run. The defaults made the shipped weights.
@@ -42,11 +42,13 @@ class Recipe:
         How many steps use each simulated batch.
     published : bool
         Whether to optimise as published: Adam, a rate that falls tenfold in each half of the
-        run, and the moral penalty. Otherwise Muon, and a rate that ends by falling to zero.
+        run, and the moral penalty. Otherwise Muon, with a rate that follows `decay`.
+    decay : tuple of (share of the steps, share of `rate`)
+        Corners of the rate's schedule, which starts level and ends at zero.
     """
 
     architecture: Architecture = EXTENDED
-    steps: int = 20_000
+    steps: int = 15_000
     seed: int = 0
     prior: str = "wide"
     nodes: tuple[int, int] = (7, 56)
@@ -55,6 +57,7 @@ class Recipe:
     replays: int = 4
     rate: float = 2e-3
     published: bool = False
+    decay: tuple[tuple[float, float], ...] = ((0.4, 1.0), (0.68, 0.7))
 
     def __post_init__(self) -> None:
         check_choice("prior", self.prior, ["wide", "chebyshev"])
@@ -69,7 +72,8 @@ class Recipe:
         """The learning rate for a step, counted from 0."""
         if self.published:
             return self.rate * 0.01 ** (step / self.steps)
-        return self.rate * min((step + 1) / 30, 1, (1 - step / self.steps) / 0.7)
+        when, level = np.transpose([*self.decay, (1, 0)])
+        return self.rate * min((step + 1) / 30, float(np.interp(step / self.steps, when, level)))
 
 
 PAPER_RECIPE = Recipe(PUBLISHED, 128_000, 0, "chebyshev", (10, 100), (50, 1000), 1, 1, 5e-4, True)

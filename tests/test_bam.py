@@ -1,0 +1,186 @@
+"""The BAM estimator with its shipped weights: the input contract, and what it finds."""
+
+import pickle
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.base import clone
+
+import graphtutor as gt
+from graphtutor.bayesnet.equivalence import cpdag_matrix, topological_order
+from graphtutor.causal.arrows import arrow_scores
+from graphtutor.causal.bam_baselines import additive_scores, partial_correlation_scores
+from graphtutor.causal.bam_network import Architecture, Network
+from graphtutor.causal.bam_prior import simulate_wide
+from graphtutor.causal.bam_simulator import PUBLISHED_SIX
+from graphtutor.causal.bam_weights import Stored, save_weights
+
+NAMES = ["NA", "None", "<5", "(0, 19]", "sèche", "h"]
+
+
+@pytest.fixture
+def table():
+    """NA – None → (0, 19] ← <5, then (0, 19] → sèche; h stands alone."""
+    e = np.random.default_rng(0).normal(size=(6, 400))
+    middle = e[0] + 0.7 * e[1]
+    child = middle + e[2] ** 2 + 0.5 * e[3]
+    columns = [e[0], middle, e[2], child, np.sin(child / 2) + 0.3 * e[4], e[5]]
+    return pd.DataFrame(np.transpose(columns), [f"cell {i}" for i in range(400)], NAMES)
+
+
+def assert_same(one, other):
+    order = other.graph_.positions(one.graph_.nodes)
+    assert np.allclose(one.probabilities_, other.probabilities_[np.ix_(order, order)], atol=1e-3)
+    assert gt.structural_hamming_distance(one.graph_, other.graph_) == 0
+
+
+def precision(score, cases):
+    return np.mean([gt.average_precision(gt.Graph(dag), score(X)) for X, dag in cases])
+
+
+def chances(X):
+    return gt.BAM().fit(X).probabilities_[..., 1]
+
+
+def test_a_small_nonlinear_graph_is_read_exactly_with_its_labels(table):
+    before, model = table.copy(), gt.BAM()
+    assert model.fit(table) is model and table.equals(before) and model.graph_.nodes == NAMES
+    assert {tuple(row) for row in model.graph_.edges[["source", "target", "directed"]].values} == {
+        ("NA", "None", False),
+        ("None", "(0, 19]", True),
+        ("<5", "(0, 19]", True),
+        ("(0, 19]", "sèche", True),
+    }
+    P = model.probabilities_
+    assert P.shape == (6, 6, 3) and np.allclose(P.sum(axis=-1), 1) and P[1, 2, 2] > 0.9
+    assert np.array_equal(P, P.transpose(1, 0, 2))
+    assert model.colliders_.iloc[0].tolist()[:3] == ["None", "(0, 19]", "<5"]
+    assert pickle.loads(pickle.dumps(model)).graph_ == clone(model).fit(table).graph_
+
+
+def test_options(table):
+    every = gt.BAM(moral_filter=False).fit(table)
+    assert len(every.colliders_) == 4 and every.graph_ == gt.BAM().fit(table).graph_
+    X = gt.simulate_mechanism(15, 25, degree=3).X
+    for threshold in (0.1, 0.9, 1):
+        found = gt.BAM(threshold).fit(X).graph_.skeleton.toarray()
+        assert np.array_equal(found, chances(X) > threshold)
+    for options in ({"threshold": 0}, {"threshold": 2}, {"moral_filter": "no"}, {"weights": 3}):
+        with pytest.raises(ValueError, match=next(iter(options))):
+            gt.BAM(**options).fit(table)
+
+
+def test_own_weights_of_the_published_architecture(table, tmp_path):
+    save_weights(Stored(Network(Architecture(4, 1, 1, 1, width=8)), {}, {}), tmp_path / "own")
+    P = gt.BAM(weights=tmp_path / "own").fit(table).probabilities_
+    assert np.allclose(P.sum(axis=-1), 1) and np.abs(P[..., 1] - chances(table)).max() > 0.3
+
+
+@settings(max_examples=25, deadline=None, derandomize=True)
+@given(st.integers(0, 10**6), st.integers(2, 25), st.sampled_from([40, 101, 300]))
+def test_order_units_and_signs_change_nothing_and_there_is_no_cycle(seed, d, n):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(simulate_wide(d, n, rng).X)
+    X = X.loc[:, ~(np.triu(X.corr().abs(), 1) > 0.9999).any(axis=0)].assign(arm=np.arange(n) % 2)
+    units = rng.choice([-1, 1], X.shape[1]) * np.geomspace(1e-8, 1e8, X.shape[1])
+    changed = ((X + 3) * units).iloc[rng.permutation(n), rng.permutation(X.shape[1])]
+    model = gt.BAM(0.2).fit(X)
+    assert_same(model, gt.BAM(0.2).fit(changed))
+    pattern = model.graph_.adjacency.toarray() != 0
+    assert len(topological_order(pattern & ~pattern.T)) == X.shape[1]
+
+
+def test_other_containers_and_types(table):
+    counts = np.rint(2 * table.to_numpy()).clip(0)
+    frozen = counts.copy()
+    frozen.flags.writeable = False
+    expected = gt.BAM().fit(frozen)
+    assert expected.graph_.n_edges >= 3
+    for form in (
+        counts.astype(np.uint8),
+        counts.astype(np.float32),
+        np.repeat(counts, 2, axis=1)[:, ::2],
+        counts.tolist(),
+        sparse.csr_matrix(counts),
+        pd.DataFrame(counts).astype("Int64"),
+    ):
+        assert_same(expected, gt.BAM().fit(form))
+    assert_same(gt.BAM().fit((table > 0) * 1.0), gt.BAM().fit(table > 0))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda t: t.assign(h=t["h"].shift()), r"\(NaN\) in row 'cell 0', column 'h'"),
+        (lambda t: t.assign(h=np.inf), "infinite value"),
+        (lambda t: t.assign(h="high"), "column 'h' holds 'high'"),
+        (lambda t: t.assign(h=0.1), "constant column 'h'"),
+        (lambda t: t.iloc[:1], "have 1 row"),
+        (lambda t: t.iloc[:, :1], "have 1 column"),
+        (lambda t: t.rename(columns={"h": "NA"}), "repeated column names: 'NA'"),
+        (lambda t: t.assign(copy=5 - 2 * t["h"]), "columns 'h', 'copy' are"),
+        (lambda t: t.assign(total=t["NA"] + t["h"]), "'NA', 'h', 'total' are linearly dependent"),
+        (lambda t: np.random.default_rng(0).normal(size=(5, 300_000)), "GB of memory"),
+    ],
+)
+def test_bad_input_is_named(table, spoil, message):
+    with pytest.raises(ValueError, match=message):
+        gt.BAM().fit(spoil(table))
+
+
+def test_degenerate_tables_give_probabilities():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(3000, 1))
+    for X in (
+        rng.normal(size=(3, 30)),
+        np.eye(12),
+        x + 1e-4 * rng.normal(size=(3000, 12)),
+        np.hstack([x, x**2, x**3, np.exp(5 * x), x > 0, x > 3]),
+        rng.standard_cauchy((500, 10)) ** 3,
+        rng.normal(size=(20, 2)) @ rng.normal(size=(2, 40)),
+    ):
+        assert np.allclose(gt.BAM().fit(X).probabilities_.sum(axis=-1), 1)
+
+
+def test_independent_columns_get_almost_no_edges():
+    rng = np.random.default_rng(0)
+    noises = (rng.normal, rng.lognormal, rng.poisson)
+    shapes = [(200, 20), (30, 40), (30_000, 6)]
+    tables = [noise(size=shape) for noise, shape in product(noises, shapes)]
+    assert sum(gt.BAM().fit(X).graph_.n_edges for X in tables) <= 6  # of 2,955 pairs
+    assert gt.BAM().fit(list(product(range(3), repeat=4))).graph_.n_edges == 0
+
+
+@pytest.mark.parametrize("mechanism", [*PUBLISHED_SIX, "absolute", "bump", "gaussian"])
+def test_it_beats_the_baselines(mechanism):
+    cases = [gt.simulate_mechanism(20, 200, mechanism, random_state=100 + s) for s in range(5)]
+    best = max(precision(score, cases) for score in (additive_scores, partial_correlation_scores))
+    assert precision(chances, cases) > max(best, 0.88) and best > 0.7
+
+
+@pytest.mark.parametrize(
+    ("d", "n", "least"), [(150, 500, 0.97), (60, 50, 0.7), (15, 100_000, 0.97)]
+)
+def test_shapes_beyond_the_usual(d, n, least):
+    assert precision(chances, [gt.simulate_mechanism(d, n, degree=2)]) > least
+
+
+def test_arrows_are_mostly_right_and_mostly_drawn():
+    scores = []
+    for seed, mechanism in enumerate(PUBLISHED_SIX):
+        X, dag = gt.simulate_mechanism(25, 500, mechanism, degree=3, random_state=seed)
+        scores.append(
+            arrow_scores(cpdag_matrix(dag), gt.BAM().fit(X).graph_.adjacency.toarray() != 0)
+        )
+    assert np.mean(scores, axis=0).min() > 0.85
+
+
+def test_a_gaussian_chain_has_no_arrows():
+    X = gt.sample_gaussian(gt.graph_precision(gt.chain_graph(8), slack=0.5), 1000)
+    graph = gt.BAM().fit(X).graph_
+    assert gt.structural_hamming_distance(gt.chain_graph(8), graph) == 0
