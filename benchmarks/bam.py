@@ -189,6 +189,21 @@ def nulls() -> Rows:
         }
 
 
+def diamond() -> Rows:
+    """A known failure: linear-Gaussian a → b, c → d → e; mean of 30 tables, n = 500"""
+    dag, rng = np.zeros((5, 5), dtype=bool), np.random.default_rng(17_18)
+    dag[[0, 0, 1, 2, 3], [1, 2, 3, 3, 4]] = True
+    weights = dag * rng.uniform(0.5, 1, (30, 5, 5)) * rng.choice([-1, 1], (30, 5, 5))
+    tables = rng.normal(size=(30, 500, 5)) @ np.linalg.inv(np.eye(5) - weights)
+    for model in (gt.BAM(), gt.PC(), gt.OrderSearch()):
+        found = [pattern(model, X) for X in tables]
+        yield {
+            "Method": type(model).__name__,
+            "SHD": np.mean([judge(dag, graph)[0] for graph in found]),
+            "Joins b and c": np.mean([graph[1, 2] | graph[2, 1] for graph in found]),
+        }
+
+
 def sachs() -> Rows:
     """Sachs, logarithms of the levels, against the 17 arcs"""
     ours = [gt.BAM(), gt.PC(), gt.HillClimb(), gt.OrderSearch(), gt.GraphicalLasso()]
@@ -210,7 +225,9 @@ def sachs() -> Rows:
             }
 
 
-PARTS = {p.__name__: p for p in (timing, skeleton, arrows, table, calibration, nulls, sachs)}
+PARTS = {
+    p.__name__: p for p in (timing, skeleton, arrows, table, calibration, nulls, diamond, sachs)
+}
 
 
 def main(names: Sequence[str] = ()) -> None:

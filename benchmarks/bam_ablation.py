@@ -37,12 +37,16 @@ VARIANTS = {
     "… no refits or pair blocks": changed(SHORT, refits=(), pair_blocks=0),
     "… Chebyshev tables only": replace(SHORT, prior="chebyshev"),
     "Curves, bilinear layers and logarithm only": BARE,
-    "… and no bilinear layers": changed(BARE, bilinear_layers=0),
-    "… and no logarithm": changed(BARE, logarithm=False),
+    "… without the bilinear layers": changed(BARE, bilinear_layers=0),
+    "… without the logarithm": changed(BARE, logarithm=False),
     "Published architecture, small": PAPER_LIKE,
-    "… no attention across samples": changed(PAPER_LIKE, across_samples=False),
-    "… nor bilinear layers": changed(PAPER_LIKE, across_samples=False, bilinear_layers=0),
-    "… nor logarithm": changed(PAPER_LIKE, across_samples=False, logarithm=False),
+    "… no sample attention": changed(PAPER_LIKE, across_samples=False),
+    "… no sample attention or bilinear layers": changed(
+        PAPER_LIKE, across_samples=False, bilinear_layers=0
+    ),
+    "… no sample attention or logarithm": changed(
+        PAPER_LIKE, across_samples=False, logarithm=False
+    ),
 }
 
 

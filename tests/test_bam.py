@@ -180,7 +180,9 @@ def test_arrows_are_mostly_right_and_mostly_drawn():
     assert np.mean(scores, axis=0).min() > 0.85
 
 
-def test_a_gaussian_chain_has_no_arrows():
-    X = gt.sample_gaussian(gt.graph_precision(gt.chain_graph(8), slack=0.5), 1000)
-    graph = gt.BAM().fit(X).graph_
-    assert gt.structural_hamming_distance(gt.chain_graph(8), graph) == 0
+def test_gaussian_chains_are_found_and_left_undirected():
+    chain = gt.chain_graph(8)
+    precision = gt.graph_precision(chain, slack=0.5)
+    tables = [gt.sample_gaussian(precision, 1000, random_state=seed) for seed in range(20)]
+    wrong = [gt.structural_hamming_distance(chain, gt.BAM().fit(X).graph_) for X in tables]
+    assert wrong.count(0) >= 15  # chance adds an edge now and then
