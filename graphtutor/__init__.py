@@ -9,10 +9,10 @@ __all__ = []
 import importlib
 from typing import Any
 
-# %% ../nbs/api.ipynb #7fd15f29
+# %% ../nbs/api.ipynb #26f7f774
 _PUBLIC = {
     # Core
-    "core.datasets": "Dataset load_nutrimouse load_pbmc load_sachs load_serology",
+    "core.datasets": "Dataset load_fmri load_nutrimouse load_pbmc load_sachs load_serology",
     "core.downloads": "fetch_cell_cycle fetch_infant_gut fetch_kegg",
     "core.graph": "Graph",
     "core.metrics": (
@@ -49,6 +49,13 @@ _PUBLIC = {
     "bayesnet.network": "BayesianNetwork load_network random_network",
     "bayesnet.pc": "PC",
     "bayesnet.proxy": "ProxySearch",
+    # Nonlinear DAGs
+    "causal.bam_estimator": "BAM",
+    "causal.bam_simulator": "simulate_mechanism",
+    "causal.notears_estimator": "Notears",
+    "causal.sinkhorn_gan": "SinkhornGAN published_sugar",
+    "causal.sugar_estimator": "Sugar",
+    "causal.sugar_models": "wave_model",
     # Permutations
     "permutations.consensus": "consensus_ranking",
     "permutations.embedding": "embed_permutation nearest_permutation",

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Gradients', 'acyclic_part', 'Notears']
 
-# %% ../../nbs/causal/notears_estimator.ipynb #4f98efa8
+# %% ../../nbs/causal/notears_estimator.ipynb #47316b45
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -27,7 +27,7 @@ from graphtutor.core.inputs import (
     standardize,
     warn_unconverged,
 )
-from ..multiaxis.workers import progress_bar
+from ..core.parallel import progress_bar
 
 # %% ../../nbs/causal/notears_estimator.ipynb #70456ee8
 Gradients = Callable[[], list[torch.Tensor]]

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TestResult', 'Sugar']
 
-# %% ../../nbs/causal/sugar_estimator.ipynb #ec0de1b3
+# %% ../../nbs/causal/sugar_estimator.ipynb #e92ddf12
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -25,7 +25,7 @@ from .sugar_fold import Evidence, Fold, Recipe, ancestor_matrix, seeded
 from .sugar_halves import split_rows, subject_table
 from ..core.graph import Graph
 from ..core.inputs import check_number, list_names, require_unique, reusable
-from ..multiaxis.workers import progress_bar
+from ..core.parallel import progress_bar
 
 # %% ../../nbs/causal/sugar_estimator.ipynb #f81217cc
 @dataclass(frozen=True)

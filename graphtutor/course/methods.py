@@ -16,7 +16,7 @@ import graphtutor
 if TYPE_CHECKING:
     from graphtutor.core.graph import Graph
 
-# %% ../../nbs/course/methods.ipynb #707727e7
+# %% ../../nbs/course/methods.ipynb #8f04132b
 METHODS = {
     "glasso": "GraphicalLasso",
     "gmgm": "GmGM",
@@ -27,6 +27,9 @@ METHODS = {
     "hill-climb": "HillClimb",
     "order-search": "OrderSearch",
     "proxy-search": "ProxySearch",
+    "notears": "Notears",
+    "sugar": "Sugar",
+    "bam": "BAM",
 }
 
 
