@@ -69,7 +69,7 @@ PROBLEMS: dict[str, Callable[[np.random.Generator], Problem]] = {
     "real": _real,
 }
 
-# %% ../../nbs/capstone/problems.ipynb #df935787
+# %% ../../nbs/capstone/problems.ipynb #4c3a245d
 class Correlated(BaseEstimator):
     """The baseline: join pairs whose correlation is significant at 5%, after Bonferroni."""
 
@@ -85,7 +85,10 @@ def _entry(task: tuple[str, int, str], methods: Mapping[str, Any]) -> dict[str, 
     problem, seed, method = task
     X, truth = PROBLEMS[problem](np.random.default_rng(seed))
     start = time.process_time()
-    graphs = fit_graphs(clone(methods[method]), X)
+    try:
+        graphs = fit_graphs(clone(methods[method]), X)
+    except ValueError:  # a method that refuses the data has found nothing
+        graphs = {"columns": Graph.from_edges([], nodes=X.columns)}
     seconds = time.process_time() - start
     found = next(graph for axis, graph in graphs.items() if axis != "rows")
     return {
