@@ -11,7 +11,7 @@ from scipy import stats
 
 from ..grading import Case, Exercise
 
-# %% ../../../nbs/course/checks/edge_tests.ipynb #345bc466
+# %% ../../../nbs/course/checks/edge_tests.ipynb #05b3a692
 _Y, _G = np.array([3.0, 0, 1]), np.array([1.0, 1, 1])
 _H, _M = np.array([[0.2, 1], [1, 0], [5, 5]]), np.array([[0.7, 0], [0, 2], [1, 1]])
 
@@ -35,7 +35,7 @@ EXERCISES = [
         cases=[
             Case((np.array([1.0, 2, 3, 6]), np.array([0, 0, 1, 1])), 2.0),
             Case(
-                (np.array([-4.0, -1, -1, 0, -3, -3]), np.array([0, 1, 1, 2, 2, 2])), -12 / 12**0.5
+                (np.array([-5.0, -1, -1, -1, -2, -2]), np.array([0, 1, 1, 2, 2, 2])), -12 / 21**0.5
             ),
         ],
         hints=[
