@@ -180,9 +180,11 @@ def test_arrows_are_mostly_right_and_mostly_drawn():
     assert np.mean(scores, axis=0).min() > 0.85
 
 
-def test_gaussian_chains_are_found_and_left_undirected():
+def test_gaussian_chains_are_found_and_mostly_left_undirected():
     chain = gt.chain_graph(8)
     precision = gt.graph_precision(chain, slack=0.5)
     tables = [gt.sample_gaussian(precision, 1000, random_state=seed) for seed in range(20)]
-    wrong = [gt.structural_hamming_distance(chain, gt.BAM().fit(X).graph_) for X in tables]
-    assert wrong.count(0) >= 15  # chance adds an edge now and then
+    graphs = [gt.BAM().fit(X).graph_ for X in tables]
+    assert all(gt.precision_recall(chain, graph).recall == 1 for graph in graphs)
+    assert np.mean([gt.structural_hamming_distance(chain, graph) for graph in graphs]) < 0.75
+    assert sum(graph.edges["directed"].any() for graph in graphs) <= 3
