@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,6 +24,7 @@ from graphtutor.course.methods import METHODS
 # Rows and columns: the usual size, and then ten times the entries in either direction.
 SINGLE_AXIS = [(1000, 30), (10_000, 30), (1000, 300)]
 MULTI_AXIS = [(200, 100), (2000, 100), (200, 1000)]
+LIMIT = 60  # seconds for one process
 FIT = """
 import sys, time, numpy as np
 from graphtutor.core.stability import fit_graphs
@@ -56,7 +58,11 @@ def run(*arguments: Any) -> tuple[float, float, str]:
     command = [sys.executable, "-c", *map(str, arguments)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout is not None
+        (timer := threading.Timer(LIMIT, process.kill)).start()
         output = process.stdout.read()
+        timer.cancel()
+        if time.perf_counter() - start > LIMIT:
+            raise TimeoutError
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"{arguments[1:]} failed")
@@ -70,9 +76,13 @@ def rows(methods: list[str], folder: Path) -> Iterator[dict[str, Any]]:
         for n, p in MULTI_AXIS if multi_axis else SINGLE_AXIS:
             np.save(folder / "data.npy", X := sample(n, p, multi_axis=multi_axis))
             pd.DataFrame(X).add_prefix("x").to_csv(folder / "data.csv", index=False)
-            _, memory, seconds = run(FIT, method, folder / "data.npy")
             options = ["--method", method, "--out", folder / "edges.csv", "--quiet"]
-            total, peak, _ = run(COMMAND, "learn", folder / "data.csv", *options)
+            try:
+                _, memory, seconds = run(FIT, method, folder / "data.npy")
+                total, peak, _ = run(COMMAND, "learn", folder / "data.csv", *options)
+            except TimeoutError:
+                yield {"Method": method, "Rows × columns": f"{n:,} × {p:,}", "s": f"> {LIMIT}"}
+                continue
             yield {
                 "Method": method,
                 "Rows × columns": f"{n:,} × {p:,}",

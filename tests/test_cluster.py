@@ -127,6 +127,13 @@ class TestTwoWorkers:
         assert alone.edges.equals(two.edges) and alone.edges.equals(spread.edges)
         assert visitors(tmp_path) & worker_pids(client)
 
+    def test_edge_tests_are_the_same_on_every_backend(self, client):
+        X = gt.wave_model(8).sample(6, 60)
+        alone = gt.Sugar().fit(X).test_all()
+        with joblib.parallel_config(backend="dask"):
+            assert gt.Sugar(n_jobs=-1).fit(X).test_all() == alone
+        assert alone.n_edges > 0
+
     @pytest.mark.parametrize("model", MODELS, ids=repr)
     def test_chunks_are_read_by_the_workers(self, client, model, table, tmp_path):
         stored = zarr.create_array(tmp_path / "x.zarr", data=table + 1e4, chunks=(100, 25))

@@ -134,7 +134,7 @@ def test_integers_are_read_as_in_the_whole_table():
         ({"fraction": 0.005}, "resamples of 2 of their 400 rows cannot"),
         ({"n_resamples": 1}, "n_resamples must be"),
         ({"n_jobs": 0}, "n_jobs must be"),
-        ({"subjects": "who"}, "subjects, unless"),
+        ({"subjects": "who"}, "subjects must be a column"),
         ({"subjects": [1, 2]}, "2 labels for 400 rows"),
         ({"subjects": [1, 2] * 200}, "at least 4 subjects"),
         ({"axis": "genes"}, "axis must be one of"),

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['TestResult', 'Sugar']
 
-# %% ../../nbs/causal/sugar_estimator.ipynb #e92ddf12
-from collections.abc import Callable, Hashable, Iterable
+# %% ../../nbs/causal/sugar_estimator.ipynb #1d9820d1
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 from itertools import pairwise
 from typing import Any, Self
 
@@ -17,7 +17,6 @@ import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import ThreadpoolController
 
 from ..bayesnet.equivalence import PartialDag
 from .edge_tests import benjamini_yekutieli, combine_halves
@@ -25,9 +24,9 @@ from .sugar_fold import Evidence, Fold, Recipe, ancestor_matrix, seeded
 from .sugar_halves import split_rows, subject_table
 from ..core.graph import Graph
 from ..core.inputs import check_number, list_names, require_unique, reusable
-from ..core.parallel import progress_bar
+from ..core.parallel import check_jobs, on_one_thread, progress_bar
 
-# %% ../../nbs/causal/sugar_estimator.ipynb #f81217cc
+# %% ../../nbs/causal/sugar_estimator.ipynb #3aaf7621
 @dataclass(frozen=True)
 class TestResult:
     """A p-value, the hypothesis that it is evidence against, and a table of its ingredients."""
@@ -42,12 +41,6 @@ class TestResult:
 @cache
 def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
-
-
-def _one_thread(work: Callable[..., Any], *arguments: Any) -> Any:
-    """The matrices are small: more threads would only slow them and change their rounding."""
-    with _libraries().limit(limits=1, user_api="blas"):
-        return work(*arguments)
 
 
 def _pair_evidence(
@@ -75,7 +68,7 @@ def _known_ancestors(order: Any, nodes: list[Hashable]) -> np.ndarray:
     rank = np.array([listed.index(node) for node in nodes])
     return rank[:, None] < rank
 
-# %% ../../nbs/causal/sugar_estimator.ipynb #751b94c6
+# %% ../../nbs/causal/sugar_estimator.ipynb #8f7587f6
 class Sugar(BaseEstimator):
     """P-values for the edges of a DAG in which each node is a function of its parents plus noise.
 
@@ -142,6 +135,7 @@ class Sugar(BaseEstimator):
             Whose each row of a single table is. Without it the table is read as one series,
             which is also right for independent rows.
         """
+        check_jobs(self.n_jobs)
         check_number("n_frequencies", self.n_frequencies, integer=True, high=1000)
         if self.order is not None and self.structure is not None:
             raise ValueError("order and structure both say who the ancestors are; give only one")
@@ -168,7 +162,7 @@ class Sugar(BaseEstimator):
         with progress_bar(self.progress, "Learning ancestors", "step") as bar:
             # A worker in another process cannot reach the bar.
             step = partial(bar.update) if effective_n_jobs(self.n_jobs) == 1 else bool
-            tasks = (delayed(_one_thread)(fold.learn, structure, step) for fold in folds)
+            tasks = (delayed(on_one_thread)(fold.learn, structure, step) for fold in folds)
             self._folds: list[Fold] = Parallel(self.n_jobs)(tasks)
         options = (self.regressor, self.generator, self.n_frequencies, bool(self.interactions))
         self._recipe = Recipe(*options, self.refit, seed)
@@ -196,14 +190,14 @@ class Sugar(BaseEstimator):
         direction. `details` shows both, for each half.
         """
         k, j = self._pair(source, target)
-        evidence = [_one_thread(fold.test, k, j, self._recipe) for fold in self._folds]
+        evidence = [on_one_thread(fold.test, k, j, self._recipe) for fold in self._folds]
         pvalue = self._arrow_pvalue(k, j, evidence)
         return TestResult(f"no edge {source} → {target}", pvalue, _details(evidence))
 
     def test_link(self, one: Hashable, other: Hashable) -> TestResult:
         """Test the hypothesis that there is no edge between two nodes in either direction."""
         pair = self._pair(one, other)
-        (evidence,) = _one_thread(_pair_evidence, self._folds, self._recipe, [pair])
+        (evidence,) = on_one_thread(_pair_evidence, self._folds, self._recipe, [pair])
         pvalue = combine_halves(*(half.dependence for half in evidence))
         return TestResult(f"no edge between {one} and {other}", pvalue, _details(evidence))
 
@@ -247,12 +241,12 @@ class Sugar(BaseEstimator):
             for matrices in ([f.parents for f in folds], [f.ancestors for f in folds])
         )
         pairs, evidence = np.argwhere(chosen).tolist(), []
-        n_jobs = self.n_jobs if n_jobs is None else n_jobs
+        check_jobs(n_jobs := self.n_jobs if n_jobs is None else n_jobs)
         size = (
             1 if effective_n_jobs(n_jobs) == 1 else len(pairs) // (4 * effective_n_jobs(n_jobs)) + 1
         )
         tasks = (
-            delayed(_one_thread)(_pair_evidence, folds, self._recipe, pairs[start : start + size])
+            delayed(on_one_thread)(_pair_evidence, folds, self._recipe, pairs[start : start + size])
             for start in range(0, len(pairs), size)
         )
         with progress_bar(self.progress, "Testing edges", "pair", len(pairs)) as bar:

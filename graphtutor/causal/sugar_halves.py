@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MIN_ROWS', 'MIN_BLOCKS', 'subject_table', 'split_rows', 'Timeline', 'block_test', 'typical_inflation']
 
-# %% ../../nbs/causal/sugar_halves.ipynb #90934b21
+# %% ../../nbs/causal/sugar_halves.ipynb #30dca92d
 from collections.abc import Hashable, Mapping
 from typing import Any
 
@@ -23,8 +23,9 @@ from graphtutor.core.inputs import (
     require_memory,
     standardize,
 )
+from ..core.slicing import split_subjects
 
-# %% ../../nbs/causal/sugar_halves.ipynb #97d0ad4b
+# %% ../../nbs/causal/sugar_halves.ipynb #663364c1
 MIN_ROWS = 100
 MIN_BLOCKS = 4
 
@@ -54,23 +55,13 @@ def subject_table(X: Any, subjects: Any) -> tuple[Labelled, np.ndarray]:
     X, found = _stacked(X)
     if found is not None and subjects is not None:
         raise ValueError("X already holds one table for each subject; leave subjects out")
-    if subjects is not None and np.isscalar(subjects):
-        if subjects not in getattr(X, "columns", []):
-            raise ValueError(
-                f"subjects must be a column's name or one label for each row, got {subjects!r}"
-            )
-        X, subjects = X.drop(columns=subjects), X[subjects]
+    X, subjects = split_subjects(X, subjects)
     table = numeric_table(X, min_rows=MIN_ROWS)
     n, d = table.values.shape
     require_memory(800.0 * d * (d + n), f"Testing among {d} columns", "keep fewer columns or rows")
     require_distinct_columns(table, correlation(table.values))
     if subjects is None:
         subjects = np.zeros(n) if found is None else found
-    elif isinstance(subjects, pd.Series) and isinstance(X, pd.DataFrame):
-        shuffled = not subjects.index.equals(X.index) and subjects.index.is_unique
-        subjects = (
-            subjects[X.index] if shuffled and X.index.isin(subjects.index).all() else subjects
-        )
     codes = pd.factorize(pd.Series(list(subjects), dtype=object))[0]
     if len(codes) != n:
         raise ValueError(f"got {len(codes)} subject labels for {n} rows; give one for each row")

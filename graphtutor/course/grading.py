@@ -60,7 +60,7 @@ class Verdict(NamedTuple):
     status: Status
     detail: str = ""
 
-# %% ../../nbs/course/grading.ipynb #ad08f237
+# %% ../../nbs/course/grading.ipynb #2cc59fc0
 def _numbers(value: Any) -> np.ndarray | None:
     """The value as an array of floats, if it is made of numbers."""
     try:
@@ -103,7 +103,7 @@ def _show(value: Any, indent: int) -> str:
     elif isinstance(value, float | np.number):
         text = f"{value:.6g}"
     elif getattr(value, "n_edges", 99) <= 12:  # a small Graph
-        pairs = (f"{u} {'→' if arrow else '–'} {v}" for u, v, _, arrow in value.edges.values)
+        pairs = (f"{u} {'→' if arrow else '–'} {v}" for u, v, _, arrow, *_ in value.edges.values)
         text = f"{value!r}: {', '.join(pairs)}"
     else:
         text = repr(value)

@@ -107,7 +107,7 @@ def _destinations(
         for axis, graph in graphs.items()
     }
 
-# %% ../../nbs/course/learn.ipynb #6e2804c4
+# %% ../../nbs/course/learn.ipynb #15b5871d
 def _option(description: str, *flags: str, metavar: str | None = None) -> Any:
     return typer.Option(*flags, help=description, metavar=metavar, show_default=False)
 
@@ -152,7 +152,8 @@ def learn(
 
     from graphtutor.core.graph_files import check_destination, save_graphs
     from graphtutor.core.inputs import check_number
-    from graphtutor.core.stability import edge_stability, fit_graphs, split_subjects
+    from graphtutor.core.slicing import split_subjects
+    from graphtutor.core.stability import edge_stability, fit_graphs
 
     with plain_errors():
         model, out = make_estimator(method, settings or []), [p.expanduser() for p in out or []]
