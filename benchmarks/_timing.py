@@ -1,8 +1,11 @@
 """Timing and reporting that all the benchmarks share."""
 
+import resource
 import statistics
+import sys
 import time
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -20,6 +23,14 @@ def timed(call: Callable[[], T], *, repeats: int = 7, budget: float = 5.0) -> tu
         result = call()
         times.append(time.perf_counter() - start)
     return statistics.median(times[1:] or times), result
+
+
+def peak_gigabytes() -> float:
+    """The most memory that this process has held."""
+    if sys.platform == "linux":  # where ru_maxrss is inherited from the parent
+        status = Path("/proc/self/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) * 1024e-9
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9
 
 
 def print_table(title: str, rows: Iterable[dict[str, Any]]) -> None:

@@ -6,7 +6,6 @@ The data are written to a temporary folder (see TMPDIR), which is then removed.
 
 import multiprocessing
 import os
-import resource
 import sys
 import tempfile
 import time
@@ -21,7 +20,7 @@ import zarr
 from scipy import sparse
 
 import graphtutor as gt
-from benchmarks._timing import print_table
+from benchmarks._timing import peak_gigabytes, print_table
 from graphtutor.core.stores import open_lazily
 
 COLUMNS, CHUNK_ROWS, WORKERS, LIMIT = 2000, 2500, 2, 750e6
@@ -57,10 +56,7 @@ def write_sparse(path: Path, n_rows: int, n_columns: int) -> None:
 
 def usage() -> tuple[float, float]:
     """This process's CPU seconds and peak gigabytes."""
-    status = Path("/proc/self/status")
-    if status.exists():  # on Linux, ru_maxrss is inherited from the parent
-        return time.process_time(), int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024e-9
-    return time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e9
+    return time.process_time(), peak_gigabytes()
 
 
 def measure(name: str, X: Any, **options: Any) -> dict[str, Any]:

@@ -4,11 +4,9 @@ Each figure comes from a process of its own. "Python" is a warm `fit`, and "Comm
 of `graphtutor learn` on a CSV file, start-up included. Memory is the process's peak.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -35,7 +33,8 @@ start = time.perf_counter()
 fit_graphs(make_estimator(sys.argv[1], []), X)
 print(time.perf_counter() - start)
 """
-COMMAND = "from graphtutor.course.cli import app; app()"
+COMMAND = "from graphtutor.course.cli import app; app(standalone_mode=False)"
+PEAK = "\nfrom benchmarks._timing import peak_gigabytes; print(peak_gigabytes())"
 
 
 def sample(n: int, p: int, *, multi_axis: bool) -> np.ndarray:
@@ -52,22 +51,12 @@ def sample(n: int, p: int, *, multi_axis: bool) -> np.ndarray:
     return X
 
 
-def run(*arguments: Any) -> tuple[float, float, str]:
-    """The seconds, peak gigabytes and output of a Python process."""
+def run(program: str, *arguments: Any) -> list[float]:
+    """The seconds of a Python process, the numbers that it prints, and its peak gigabytes."""
     start = time.perf_counter()
-    command = [sys.executable, "-c", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout is not None
-        (timer := threading.Timer(LIMIT, process.kill)).start()
-        output = process.stdout.read()
-        timer.cancel()
-        if time.perf_counter() - start > LIMIT:
-            raise TimeoutError
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{arguments[1:]} failed")
-    unit = 1e9 if sys.platform == "darwin" else 1e6
-    return time.perf_counter() - start, usage.ru_maxrss / unit, output
+    command = [sys.executable, "-c", program + PEAK, *map(str, arguments)]
+    printed = subprocess.check_output(command, timeout=LIMIT).split()
+    return [time.perf_counter() - start, *map(float, printed)]
 
 
 def rows(methods: list[str], folder: Path) -> Iterator[dict[str, Any]]:
@@ -78,15 +67,15 @@ def rows(methods: list[str], folder: Path) -> Iterator[dict[str, Any]]:
             pd.DataFrame(X).add_prefix("x").to_csv(folder / "data.csv", index=False)
             options = ["--method", method, "--out", folder / "edges.csv", "--quiet"]
             try:
-                _, memory, seconds = run(FIT, method, folder / "data.npy")
-                total, peak, _ = run(COMMAND, "learn", folder / "data.csv", *options)
-            except TimeoutError:
+                _, seconds, memory = run(FIT, method, folder / "data.npy")
+                total, peak = run(COMMAND, "learn", folder / "data.csv", *options)
+            except subprocess.TimeoutExpired:
                 yield {"Method": method, "Rows × columns": f"{n:,} × {p:,}", "s": f"> {LIMIT}"}
                 continue
             yield {
                 "Method": method,
                 "Rows × columns": f"{n:,} × {p:,}",
-                "Python, s": float(seconds),
+                "Python, s": seconds,
                 "Python, GB": f"{memory:.2f}",
                 "Command, s": total,
                 "Command, GB": f"{peak:.2f}",

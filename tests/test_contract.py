@@ -1,4 +1,4 @@
-"""The input contract, over every estimator for numeric tables."""
+"""The input contract: in depth for two estimators, and its main lines for every method."""
 
 import pickle
 import subprocess
@@ -11,6 +11,8 @@ from scipy import sparse
 from sklearn.base import clone
 
 import graphtutor as gt
+from graphtutor.core.stability import fit_graphs
+from graphtutor.course.methods import METHODS, make_estimator
 
 SINGLE_AXIS = [
     gt.GraphicalLasso(),
@@ -155,3 +157,40 @@ def test_import_is_lazy_and_every_public_name_resolves():
         "[getattr(gt, name) for name in gt.__all__]"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (with_entry(np.nan), r"missing value \(NaN\) in row 'cell 5', column 'sèche'"),
+        (with_entry(np.inf), "infinite value in row 'cell 5', column 'sèche'"),
+        (with_entry("high"), "'sèche'.*'high'"),
+        (lambda t: t.assign(h=0.1), "constant column 'h'"),
+        (lambda t: t.iloc[:1], "have 1 row"),
+        (lambda t: t.rename(columns={"h": "NA"}), "repeated column names: 'NA'"),
+    ],
+)
+def test_every_method_refuses_what_it_cannot_use(method, table, spoil, message):
+    with pytest.raises(ValueError, match=message):
+        make_estimator(method, []).fit(spoil(table))
+
+
+@pytest.mark.parametrize("method", sorted(METHODS.keys() - {"gmgm", "noncentral"}))
+def test_a_dense_method_refuses_too_many_columns(method):
+    with pytest.raises(ValueError, match="GB of memory"):
+        make_estimator(method, []).fit(np.random.default_rng(0).random((100, 100_000), "f"))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_clones_pickles_and_leaves_its_input(method, table):
+    counts = np.rint(30 * table.to_numpy()[:120, :4]).astype(np.int16)
+    counts.flags.writeable = False
+    model = make_estimator(method, [])
+    graphs = fit_graphs(model, counts)
+    assert getattr(model, "converged_", True)
+    copy = pickle.loads(pickle.dumps(model))
+    strided = np.repeat(counts.astype(np.float32), 2, axis=1)[:, ::2]
+    for axis, graph in fit_graphs(clone(copy), strided).items():
+        assert abs(graph.adjacency - graphs[axis].adjacency).max() < 1e-6
+    assert np.array_equal(strided, counts)

@@ -207,3 +207,15 @@ def test_a_row_of_zeros_is_named():
     X[4] = 0
     with pytest.raises(ValueError, match="nothing varies in 4 on axis 0"):
         gt.KroneckerLasso(remove_mean=False).fit(X)
+
+
+def test_a_long_axis_has_the_same_optimum_piece_by_piece(monkeypatch):
+    graphs = [gt.erdos_renyi_graph(d) for d in (90, 30)]
+    X = gt.sample_kronecker_sum([gt.graph_precision(graph) for graph in graphs])
+    whole = gt.KroneckerLasso(tol=1e-6).fit(X)
+    monkeypatch.setattr("graphtutor.multiaxis.pieces.LONG", 2)
+    pieces = gt.KroneckerLasso(tol=1e-6).fit(X)
+    assert 0 < pieces.graphs_["rows"].n_edges < 60  # so there are several pieces
+    assert pieces.objective_ == pytest.approx(whole.objective_, rel=1e-8)
+    for axis in (0, 1):
+        assert np.allclose(pieces.precision(axis), whole.precision(axis), atol=1e-3)

@@ -6,7 +6,7 @@
 __all__ = ['members', 'parent_sets', 'Score', 'CategoricalScore', 'GaussianScore', 'ConditionalGaussianScore', 'make_score',
            'information_correlation', 'edge_weights']
 
-# %% ../../nbs/bayesnet/scores.ipynb #ecefc9c3
+# %% ../../nbs/bayesnet/scores.ipynb #58ac827d
 import copy
 from abc import ABC, abstractmethod
 from typing import Any
@@ -15,7 +15,7 @@ import numpy as np
 
 from .counting import joint_score, mark_states, merge_rows, neighbour_scores
 from .determinants import neighbour_log_dets
-from ..core.inputs import check_choice, check_number, list_names, require_memory
+from ..core.inputs import check_choice, check_number, list_names
 from ..core.mixed import MixedTable, cell_numbers
 
 # %% ../../nbs/bayesnet/scores.ipynb #68d64e9b
@@ -151,7 +151,7 @@ class GaussianScore(Score):
         scores[index] += self._value(0, len(index) - 1) - self._value(0, len(index) + 1)
         return scores
 
-# %% ../../nbs/bayesnet/scores.ipynb #b4964b99
+# %% ../../nbs/bayesnet/scores.ipynb #e956bace
 class ConditionalGaussianScore(Score):
     """The BIC of a table with both categories and numbers."""
 
@@ -192,8 +192,6 @@ def make_score(table: MixedTable, score: str = "bic", ess: float = 1.0) -> Score
     """The score called "bic" or "bdeu" that suits the table's columns."""
     check_choice("score", score, ["bic", "bdeu"])
     check_number("ess", ess, strict=True)
-    p = len(table.nodes)
-    require_memory(64.0 * p**2, f"Scoring every edge among {p:,} columns", "keep fewer columns")
     if not len(table.values):
         return CategoricalScore(table, ess if score == "bdeu" else 0.0)
     if score == "bdeu":

@@ -26,7 +26,7 @@ from ..core.graph import Graph
 from ..core.inputs import check_number, list_names, require_unique, reusable
 from ..core.parallel import check_jobs, on_one_thread, progress_bar
 
-# %% ../../nbs/causal/sugar_estimator.ipynb #3aaf7621
+# %% ../../nbs/causal/sugar_estimator.ipynb #ba3d140a
 @dataclass(frozen=True)
 class TestResult:
     """A p-value, the hypothesis that it is evidence against, and a table of its ingredients."""
@@ -36,11 +36,6 @@ class TestResult:
     null: str
     pvalue: float
     details: pd.DataFrame = field(repr=False, compare=False)
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def _pair_evidence(

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_INTEGER_STATES', 'as_frame', 'category_codes', 'cell_numbers', 'MixedTable', 'mixed_table']
 
-# %% ../../nbs/core/mixed.ipynb #125e12a6
+# %% ../../nbs/core/mixed.ipynb #3465bd8b
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ from graphtutor.core.inputs import (
     list_names,
     numeric_table,
     require_distinct_columns,
+    require_memory,
     require_unique,
     standardize,
 )
@@ -72,7 +73,7 @@ def cell_numbers(codes: Iterable[np.ndarray], sizes: Iterable[int], n_rows: int)
         span *= size
     return pd.factorize(key)[0]
 
-# %% ../../nbs/core/mixed.ipynb #88ce227f
+# %% ../../nbs/core/mixed.ipynb #e7b2804d
 class MixedTable(NamedTuple):
     """A checked table, its columns in a canonical order with the categorical ones first.
 
@@ -157,6 +158,7 @@ def mixed_table(X: Any, categorical: Any = "auto") -> MixedTable:
             f"the data have {n} row{'s' * (n != 1)} and {p} column{'s' * (p != 1)}, but this "
             "method needs at least 3 rows and 2 columns; add data"
         )
+    require_memory(64.0 * p**2, f"Comparing every pair of {p:,} columns", "keep fewer columns")
     chosen = _chosen(categorical, names)
     rule = categorical if isinstance(categorical, str) else "listed"
     keys: dict[int, tuple[Any, ...]] = {}

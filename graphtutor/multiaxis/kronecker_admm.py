@@ -5,15 +5,16 @@
 # %% auto #0
 __all__ = ['admm_steps']
 
-# %% ../../nbs/multiaxis/kronecker_admm.ipynb #004eb03c
+# %% ../../nbs/multiaxis/kronecker_admm.ipynb #dc5f84e7
 from collections.abc import Iterator
 
 import numpy as np
 
 from .eigenvalues import Term, eigenvalue_objective, expected_sums, newton_step
 from .kronecker_lasso import Estimate, threshold_edges
+from .pieces import eigh_by_pieces
 
-# %% ../../nbs/multiaxis/kronecker_admm.ipynb #4ca37ee8
+# %% ../../nbs/multiaxis/kronecker_admm.ipynb #1ed38a0d
 def _nearest_eigenvalues(
     centres: list[np.ndarray], sigma: np.ndarray, values: list[np.ndarray], terms: list[Term]
 ) -> list[np.ndarray]:
@@ -91,7 +92,7 @@ def admm_steps(now: Estimate) -> Iterator[Estimate]:
     while True:
         for _ in range(10):
             Y, Z = unpack(y)
-            spectra = [np.linalg.eigh(2 * Z[k] - Y[k] - problem.grams[k] / sigma[k]) for k in axes]
+            spectra = [eigh_by_pieces(2 * Z[k] - Y[k] - problem.grams[k] / sigma[k]) for k in axes]
             values = _nearest_eigenvalues([c for c, _ in spectra], sigma, values, problem.terms)
             dense = []
             for (_, V), own in zip(spectra, values, strict=True):

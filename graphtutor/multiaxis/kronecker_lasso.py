@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['expected_gram', 'threshold_edges', 'barzilai_borwein', 'Problem', 'Estimate', 'proximal_steps']
 
-# %% ../../nbs/multiaxis/07_kronecker_lasso.ipynb #3dea8325
+# %% ../../nbs/multiaxis/07_kronecker_lasso.ipynb #06f00805
 from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -17,6 +17,7 @@ from ..gaussian.lasso import optimality_residual, soft_threshold
 from .eigenvalues import Term
 from .gmgm import expected_eigenvalues
 from .kronecker import eigenvalue_grid
+from .pieces import eigh_by_pieces
 
 # %% ../../nbs/multiaxis/07_kronecker_lasso.ipynb #c096b32e
 def expected_gram(eigenvalues: Sequence[np.ndarray], vectors: np.ndarray, axis: int) -> np.ndarray:
@@ -36,7 +37,7 @@ def barzilai_borwein(move: np.ndarray, change: np.ndarray) -> float:
     """The step length implied by the last move and the change of gradient that it caused."""
     return float((move @ move) / (move @ change))
 
-# %% ../../nbs/multiaxis/07_kronecker_lasso.ipynb #2ee3926b
+# %% ../../nbs/multiaxis/07_kronecker_lasso.ipynb #dd0d00d8
 class Problem(NamedTuple):
     """Each axis's Gram matrix S, slice size m and matrix of penalties, and each modality's axes."""
 
@@ -66,7 +67,7 @@ class Estimate:
         spectra = [
             (near.values[k], near.vectors[k])
             if near is not None and F is near.factors[k]
-            else np.linalg.eigh(F)
+            else eigh_by_pieces(F)
             for k, F in enumerate(factors)
         ]
         self.values: list[np.ndarray] = [values for values, _ in spectra]

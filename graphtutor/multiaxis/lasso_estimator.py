@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SOLVERS', 'KroneckerLasso']
 
-# %% ../../nbs/multiaxis/lasso_estimator.ipynb #a31da542
+# %% ../../nbs/multiaxis/lasso_estimator.ipynb #58b767a6
 from collections.abc import Hashable, Iterator, Mapping
 from itertools import islice
 from typing import Any, Self
@@ -29,6 +29,7 @@ from .kronecker import gram_matrix
 from .kronecker_admm import admm_steps
 from .kronecker_lasso import Estimate, Problem, proximal_steps
 from .kronecker_newton import alternating_steps, newton_steps
+from .pieces import screened
 from .spectra import Spectrum, balance_diagonals
 
 # %% ../../nbs/multiaxis/lasso_estimator.ipynb #24d62d1a
@@ -75,7 +76,7 @@ def _gram(X: np.ndarray, axis: int, ranks: str | None, labels: list[Hashable]) -
         return gram_matrix(X, axis)
     return slices.shape[1] * skeptic(slices.T, method=ranks)
 
-# %% ../../nbs/multiaxis/lasso_estimator.ipynb #63e46bba
+# %% ../../nbs/multiaxis/lasso_estimator.ipynb #79d957f4
 class KroneckerLasso(MultiAxisEstimator):
     """A sparse graph for each axis, from the ℓ1-penalised Kronecker-sum likelihood.
 
@@ -191,7 +192,9 @@ class KroneckerLasso(MultiAxisEstimator):
                     f"the Gram matrix of axis {axis!r} is singular, so no estimate exists; "
                     "use alpha > 0 or shrinkage > 0"
                 )
-        return Problem([S / variance for S in grams], sizes, penalties, terms), alphas, variance
+        parts = zip(grams, penalties, sizes, strict=True)
+        grams = [screened(S / variance, penalty * m) for S, penalty, m in parts]
+        return Problem(grams, sizes, penalties, terms), alphas, variance
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Fit a table, sparse matrix, tensor, dict of those, xarray object, AnnData or MuData."""
