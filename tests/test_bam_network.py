@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,8 @@ from graphtutor.causal.arrows import collider_candidates
 from graphtutor.causal.bam_loss import three_class_loss
 from graphtutor.causal.bam_network import EXTENDED, PUBLISHED, Architecture, Network
 from graphtutor.causal.bam_optimizer import orthogonalize
-from graphtutor.causal.bam_prior import simulate_wide
+from graphtutor.causal.bam_prior import simulate_sparse_gaussian, simulate_wide
+from graphtutor.causal.bam_separation import separations
 from graphtutor.causal.bam_simulator import (
     MECHANISMS,
     chebyshev_coefficients,
@@ -30,7 +32,7 @@ from graphtutor.causal.bam_simulator import (
     squash,
 )
 from graphtutor.causal.bam_statistics import refit, summarize
-from graphtutor.causal.bam_training import PAPER_RECIPE, Recipe, train
+from graphtutor.causal.bam_training import PAPER_RECIPE, SHIPPED_RECIPE, Recipe, train
 from graphtutor.causal.bam_weights import SHIPPED, Stored, load_weights, save_weights
 from graphtutor.causal.supervised import pair_classes, spd_logarithm, spd_softmax
 
@@ -38,6 +40,9 @@ quick = settings(max_examples=15, deadline=None, derandomize=True)
 seeds = st.integers(0, 10**6)
 SMALL = Architecture(channels=6, heads=2, observation_layers=1, bilinear_layers=2, width=12)
 TINY = Recipe(replace(EXTENDED, width=12), 20, nodes=(4, 6), rows=(20, 40), pairs=30, replays=2)
+SECOND = replace(
+    TINY, architecture=replace(TINY.architecture, separation=True), steps=10, small=0.3, start=TINY
+)
 
 
 def covariances(seed, n, d):
@@ -92,6 +97,16 @@ def test_wide_prior_has_empty_graphs_hubs_ties_and_heavy_tails():
     assert np.allclose(tables.std(axis=1), 1)
     assert dags.sum(axis=(1, 2)).min() == 0 and dags.sum(axis=2).max() > 12
     assert any(len(np.unique(X[:, 0])) == 2 for X in tables) and np.abs(tables).max() > 9
+
+
+@quick
+@given(seeds, st.integers(3, 10))
+def test_sparse_gaussian_tables_have_no_partial_correlation_outside_the_moral_graph(seed, d):
+    X, dag = simulate_sparse_gaussian(d, 20_000, np.random.default_rng(seed))
+    partial = layers.unit_diagonal(torch.from_numpy(np.linalg.inv(X.T @ X))).numpy() - np.eye(d)
+    assert len(topological_order(dag)) == d
+    assert np.abs(partial[pair_classes(dag) == 0]).max() < 0.035
+    assert not dag.any() or np.abs(partial[dag]).max() > 0.04
 
 
 @quick
@@ -212,6 +227,41 @@ def test_refit_tests_a_candidate_given_the_likely_parents_only():
     assert t_values[0, 3] < 3 and t_values[0, 1] < 3  # neither a grandparent nor a spouse
 
 
+@quick
+@given(seeds, st.integers(2, 7))
+def test_separations_hold_the_least_partial_correlation_over_all_small_sets(seed, d):
+    X = simulate_mechanism(d, 400, "gaussian", degree=min(d - 1, 2), random_state=seed).X
+    R, found = np.corrcoef(X.T), separations(summarize([X]))[0, ..., 3:6].sinh().numpy() / 10
+
+    def given_set(*columns):
+        inverse = np.linalg.inv(R[np.ix_(columns, columns)])
+        return abs(inverse[0, 1]) / np.sqrt(inverse[0, 0] * inverse[1, 1])
+
+    for i, j in combinations(range(d), 2):
+        others = set(range(d)) - {i, j}
+        sets = [S for size in range(d - 1) for S in combinations(others, size)]
+        least = [min(given_set(i, j, *S) for S in sets if len(S) <= most) for most in (1, 2, d)]
+        assert np.allclose(found[i, j], least, atol=0.01)
+
+
+def test_separations_tell_the_common_child_from_the_common_cause():
+    a, *e = np.random.default_rng(0).normal(size=(20, 1000))
+    b, c = a + e[0], a + e[1]
+    found = separations(summarize([np.column_stack([a, b, c, b + c + e[2], *e[3:]])]))[0]
+    assert torch.nonzero(found[..., 9] > 1.5).tolist() == [[1, 3], [2, 3]]  # a collider's arms
+    assert found[1, 0, 10] > 1.5 and found[2, 0, 10] > 1.5  # a is needed to separate b from c
+
+
+@quick
+@given(seeds, st.integers(2, 25), st.sampled_from([41, 300]))
+def test_separations_ignore_order_signs_and_units(seed, d, n):
+    rng = np.random.default_rng(seed)
+    X, order = simulate_sparse_gaussian(d, n, rng).X, rng.permutation(d)
+    changed = rng.permutation(X * rng.normal(0, 100, d))[:, order]
+    one, other = separations(summarize([X, changed])).numpy()
+    assert np.allclose(one[np.ix_(order, order)], other, atol=5e-3)
+
+
 def test_orthogonalize_keeps_singular_vectors():
     U, _, Vt = linalg.svd(np.random.default_rng(0).normal(size=(7, 4)), full_matrices=False)
     inner = U.T @ orthogonalize(torch.tensor(U * [9, 3, 1, 0.1] @ Vt)).numpy() @ Vt.T
@@ -245,12 +295,39 @@ def test_an_interrupted_run_resumes_to_the_same_weights(recipe, tmp_path):
     assert same_weights(resumed, train(recipe)) and torch.equal(state, torch.get_rng_state())
 
 
-def test_the_shipped_weights_are_a_finished_run_of_the_default_recipe(tmp_path):
+def test_a_second_stage_starts_where_the_first_ended():
+    first, idle = train(TINY).network, train(replace(SECOND, steps=1, rate=1e-12)).network
+    tables = [simulate_mechanism(6, 50).X]
+    before, after = (net(net.prepare(tables)).probabilities for net in (first, idle))
+    assert torch.allclose(before, after, atol=1e-6)
+    with pytest.raises(ValueError, match="another architecture"):
+        replace(SECOND, start=Recipe())
+
+
+def test_two_stages_resume_from_one_checkpoint(tmp_path):
+    stops = [(TINY.steps, 8), (TINY.steps, TINY.steps), (SECOND.steps, 4)]
+
+    def interrupt(network, record):
+        if (record["recipe"]["steps"], record["step"]) in stops:
+            raise KeyboardInterrupt
+
+    path = tmp_path / "run"
+    for _ in stops:
+        with pytest.raises(KeyboardInterrupt):
+            train(SECOND, checkpoint=path, report=interrupt)
+    with pytest.raises(ValueError, match="another recipe"):
+        train(replace(SECOND, seed=1), checkpoint=path)
+    resumed = train(SECOND, checkpoint=path)
+    assert same_weights(resumed, train(SECOND))
+    assert all(weights.abs().max() > 0 for weights in resumed.network.separation)
+
+
+def test_the_shipped_weights_are_a_finished_run_of_the_shipped_recipe(tmp_path):
     assert SHIPPED.stat().st_size < 5e6
     copy = tmp_path / "copy"
     copy.write_bytes(SHIPPED.read_bytes())
-    assert load_weights().training["step"] == Recipe().steps
-    assert same_weights(train(Recipe(), checkpoint=copy), load_weights())
+    assert load_weights().training["step"] == SHIPPED_RECIPE.steps
+    assert same_weights(train(SHIPPED_RECIPE, checkpoint=copy), load_weights())
 
 
 def test_the_command_trains_and_never_overwrites(tmp_path):
@@ -263,7 +340,8 @@ def test_the_command_trains_and_never_overwrites(tmp_path):
         "2",
     ]
     subprocess.run(command, check=True, capture_output=True)
-    assert load_weights(out).training["step"] == 2
+    record = load_weights(out).training
+    assert record["step"] == record["recipe"]["start"]["steps"] == 2
     assert "pass --force" in subprocess.run(command, capture_output=True, text=True).stderr
 
 
@@ -286,6 +364,7 @@ def test_weights_round_trip_and_other_files_are_refused(tmp_path):
     [
         ({"heads": 3}, "must divide"),
         ({"statistics": True}, "curves=True"),
+        ({"separation": True}, "statistics=True"),
         ({"curves": True, "pair_blocks": 2, "refits": (2,)}, "refits"),
     ],
 )

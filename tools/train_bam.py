@@ -1,4 +1,4 @@
-"""Train BAM. With no options this remakes the shipped weights, in about 25 minutes on one core.
+"""Train BAM. With no options this remakes the shipped weights, in about 40 minutes on one core.
 
 Stop it at any time; the same command continues from the checkpoint.
 """
@@ -11,10 +11,20 @@ from pathlib import Path
 import torch
 from threadpoolctl import threadpool_limits
 
-from graphtutor.causal.bam_training import PAPER_RECIPE, Recipe, train
+from graphtutor.causal.bam_training import PAPER_RECIPE, SHIPPED_RECIPE, Recipe, train
 from graphtutor.causal.bam_weights import save_weights
 
-RECIPES = {"extended": Recipe(), "published": PAPER_RECIPE}
+RECIPES = {"extended": SHIPPED_RECIPE, "published": PAPER_RECIPE}
+
+
+def adjusted(recipe: Recipe, steps: int | None, seed: int) -> Recipe:
+    """The recipe with each stage given this many steps, and `seed` added to its own."""
+    return replace(
+        recipe,
+        steps=recipe.steps if steps is None else steps,
+        seed=recipe.seed + seed,
+        start=recipe.start and adjusted(recipe.start, steps, seed),
+    )
 
 
 def report(_: object, record: dict) -> None:
@@ -26,7 +36,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path, help="the weights; the checkpoint is OUT.checkpoint")
     parser.add_argument("--recipe", choices=RECIPES, default="extended")
-    parser.add_argument("--steps", type=int, help="by default, the recipe's")
+    parser.add_argument("--steps", type=int, help="of each stage; by default, the recipe's")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--device", default="cpu", help="a PyTorch device, such as cuda")
     parser.add_argument("--threads", type=int, default=1)
@@ -37,12 +47,10 @@ def main() -> None:
 
     torch.set_num_threads(options.threads)
     torch.set_flush_denormal(True)  # the gradients of easy pairs are tiny, and slow as subnormals
-    recipe = RECIPES[options.recipe]
-    steps = recipe.steps if options.steps is None else options.steps
     try:
         with threadpool_limits(options.threads):
             stored = train(
-                replace(recipe, steps=steps, seed=options.seed),
+                adjusted(RECIPES[options.recipe], options.steps, options.seed),
                 checkpoint=f"{options.out}.checkpoint",
                 device=options.device,
                 report=report,

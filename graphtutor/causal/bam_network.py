@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PUBLISHED', 'EXTENDED', 'Architecture', 'ColliderNetwork', 'three_classes', 'Reading', 'Network']
 
-# %% ../../nbs/causal/bam_network.ipynb #4c93e1a5
+# %% ../../nbs/causal/bam_network.ipynb #2f0859cf
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -24,6 +24,7 @@ from graphtutor.causal.bam_layers import (
     perceptron,
     unit_diagonal,
 )
+from .bam_separation import N_SEPARATION, separations
 from graphtutor.causal.bam_statistics import (
     N_CURVES,
     N_NODE,
@@ -36,7 +37,7 @@ from graphtutor.causal.bam_statistics import (
 )
 from ..core.inputs import check_number, standardize
 
-# %% ../../nbs/causal/bam_network.ipynb #82a2ecef
+# %% ../../nbs/causal/bam_network.ipynb #fdad6b75
 @dataclass(frozen=True)
 class Architecture:
     """The size and parts of a `Network`. The defaults are the published ones.
@@ -60,6 +61,9 @@ class Architecture:
         Extension: this many blocks in which pairs talk, in place of the two perceptrons.
     refits : tuple of int
         Extension: the blocks, counted from 0, that regress on the likely parents. Needs `curves`.
+    separation : bool
+        Extension: give each pair block tests of the pair given small sets, through weights that
+        start at zero. Needs `statistics` and `pair_blocks`.
     """
 
     channels: int = 100
@@ -73,6 +77,7 @@ class Architecture:
     statistics: bool = False
     pair_blocks: int = 0
     refits: tuple[int, ...] = ()
+    separation: bool = False
 
     def __post_init__(self) -> None:
         for name in ("channels", "heads", "width"):
@@ -85,6 +90,8 @@ class Architecture:
             raise ValueError(f"heads must divide channels, got {self.heads} and {self.channels}")
         if (self.statistics or self.refits) and not self.curves:
             raise ValueError("statistics and refits are computed from the curves; set curves=True")
+        if self.separation and not (self.statistics and self.pair_blocks):
+            raise ValueError("separation needs statistics=True and at least one of pair_blocks")
 
 
 PUBLISHED = Architecture()
@@ -161,7 +168,7 @@ class ColliderNetwork(nn.Module):
         base = self.base(state[b, ends, ends.flip(0)].sum(dim=0)).relu()
         return self.judge(torch.cat([one + other, one * other, base], dim=-1))[:, 0]
 
-# %% ../../nbs/causal/bam_network.ipynb #81ee11ce
+# %% ../../nbs/causal/bam_network.ipynb #aabd1970
 def three_classes(guess: Tensor) -> Tensor:
     """Merge the two directions: (batch, 4, d, d) to log-probabilities (batch, d, d, 3)."""
     return torch.stack([guess[:, 0], torch.logaddexp(guess[:, 1], guess[:, 2]), guess[:, 3]], -1)
@@ -208,9 +215,16 @@ class Network(nn.Module):
             *(Residual(a.width, perceptron(a.width, a.width, a.width)) for _ in range(depth))
         )
         self.readout, self.colliders = _Readout(a.width), ColliderNetwork(a.width)
+        if a.separation:
+            self.separation = nn.ParameterList(
+                torch.zeros(N_SEPARATION, a.width) for _ in self.blocks
+            )
 
     def prepare(self, tables: list[np.ndarray]) -> Summary | Tensor:
         """The part of the work that has no weights, for tables that share one shape (n, d)."""
+        if self.architecture.separation:
+            summary = summarize(tables)
+            return summary._replace(pair=torch.cat([summary.pair, separations(summary)], dim=-1))
         if self.architecture.curves:
             return summarize(tables)
         return torch.from_numpy(np.stack([standardize(X) for X in tables])).float()
@@ -240,12 +254,14 @@ class Network(nn.Module):
         if isinstance(data, Summary) and self.architecture.statistics:
             columns = torch.cat([data.node, size.expand(len(pairs), d, -1)], dim=-1)
             source, target = self.columns(columns).chunk(2, dim=-1)
-            state = self.entry(torch.cat([pairs, data.pair], dim=-1))
+            state = self.entry(torch.cat([pairs, data.pair[..., :N_PAIR]], dim=-1))
             state = state + (source + self.size_entry(size))[:, :, None] + target[:, None]
         else:
             state = self.entry(pairs) + self.size_entry(size)
         guesses = []
-        for block in self.blocks:
+        for k, block in enumerate(self.blocks):
+            if isinstance(data, Summary) and self.architecture.separation:
+                state = state + data.pair[..., N_PAIR:] @ self.separation[k]
             state, guess = block(state, data)
             guesses.append(guess)
         state = self.head(state)

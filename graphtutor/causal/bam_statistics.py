@@ -16,7 +16,7 @@ from torch import Tensor
 from .bam_layers import unit_diagonal
 from ..core.inputs import standardize
 
-# %% ../../nbs/causal/bam_statistics.ipynb #d66777c8
+# %% ../../nbs/causal/bam_statistics.ipynb #73a75a83
 N_CURVES = 8
 N_PAIR, N_NODE, N_REFIT = 33, 12, 20
 MOST_ROWS = 10_000
@@ -27,7 +27,7 @@ class Summary(NamedTuple):
 
     `gram`, shape (batch, d, 9, d, 9), holds the covariances of the columns' curves. `pair` is
     (batch, d, d, N_PAIR) and `node` is (batch, d, N_NODE). `n_rows` stops at `MOST_ROWS`, the
-    most seen in training.
+    most seen in training. A network that reads `separations` appends them to `pair`.
     """
 
     gram: Tensor
