@@ -1,7 +1,6 @@
 """How long the edge test and NOTEARS take, by the clock and in processor time."""
 
 import time
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import graphtutor as gt
+from benchmarks._peers import dagma
 from benchmarks._sugar_models import main_model, some_pairs
 from benchmarks._timing import print_table
 from graphtutor.causal.sugar_models import wave_model
@@ -36,8 +36,6 @@ def sugar_rows() -> Iterator[dict[str, Any]]:
 
 def notears_rows() -> Iterator[dict[str, Any]]:
     """Beside DAGMA at its defaults, on the same standardised rows."""
-    from dagma.linear import DagmaLinear
-
     from graphtutor.causal.notears import linear_example
     from graphtutor.core.inputs import standardize
 
@@ -45,8 +43,7 @@ def notears_rows() -> Iterator[dict[str, Any]]:
     for d in (20, 50):
         X, truth = linear_example(d, random_state=1000)
         _, ours, fit = clocks(partial(gt.Notears().fit, X))
-        with warnings.catch_warnings(action="ignore"):
-            _, theirs, weights = clocks(partial(DagmaLinear("l2").fit, standardize(X)))
+        _, theirs, weights = clocks(partial(dagma, standardize(X)))
         yield {
             "Nodes": d,
             "Ours, CPU s": ours,

@@ -6,9 +6,7 @@ folder to keep the peers' answers between runs.
 
 import multiprocessing
 import os
-import random
 import sys
-import time
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -17,7 +15,8 @@ import numpy as np
 from joblib import Memory
 
 import graphtutor as gt
-from benchmarks._timing import print_table, timed
+from benchmarks._peers import causal_learn
+from benchmarks._timing import peak_gigabytes, print_table, timed
 from graphtutor.bayesnet.dags import v_structures
 from graphtutor.bayesnet.equivalence import cpdag_matrix
 from graphtutor.causal.arrows import arrow_scores, reliability_curve
@@ -48,21 +47,6 @@ def pattern(model: Any, X: Any) -> np.ndarray:
     return model.fit(X).graph_.adjacency.toarray() != 0
 
 
-@cached
-def peer_pattern(name: str, X: np.ndarray) -> np.ndarray:
-    """causal-learn's answer, with its default test or score, as a boolean CPDAG."""
-    from causallearn.search.ConstraintBased.PC import pc
-    from causallearn.search.PermutationBased.BOSS import boss
-    from causallearn.search.ScoreBased.GES import ges
-
-    if name == "PC":
-        marks = pc(X, show_progress=False).G.graph
-    else:
-        random.seed(0)  # BOSS shuffles with the standard library's generator
-        marks = ges(X)["G"].graph if name == "GES" else boss(X, verbose=False).graph
-    return (marks == -1) | (marks == 1) & (marks.T == 1)
-
-
 def judge(dag: np.ndarray, found: np.ndarray) -> list[float]:
     """The SHD from the true CPDAG, and the numbers of right, drawn and true arrows."""
     truth = cpdag_matrix(dag)
@@ -72,20 +56,12 @@ def judge(dag: np.ndarray, found: np.ndarray) -> list[float]:
 
 
 def _fit_alone(d: int, n: int) -> dict[str, Any]:
-    import resource
-
     ((X, dag),) = draws(d, n, "chebyshev", 1, degree=3)
     gt.BAM().fit(X[:50, :5])
-    start = time.process_time()
-    chances = edge_chances(X)
-    used = time.process_time() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
+    seconds, chances = timed(partial(edge_chances, X), budget=2)
     return {
-        "Seconds": timed(partial(edge_chances, X), budget=2)[0],
-        "CPU seconds": used,
-        "Peak GB": peak / 1e9,
+        "Seconds": seconds,
+        "Peak GB": peak_gigabytes(),
         "Average precision": gt.average_precision(gt.Graph(dag), chances),
     }
 
@@ -123,7 +99,9 @@ def skeleton() -> Rows:
 
 def arrows() -> Rows:
     """Mean SHD from the true CPDAG, and BAM's pooled arrow precision and recall"""
-    methods = {"BAM": partial(pattern, gt.BAM())} | {p: partial(peer_pattern, p) for p in PEERS}
+    methods = {"BAM": partial(pattern, gt.BAM())} | {
+        p: partial(cached(causal_learn), p) for p in PEERS
+    }
     for mechanism in [*(m for m in PUBLISHED_SIX if m != "linear"), "mlp", "linear", "gaussian"]:
         cases = list(draws(20, 500, mechanism, 10))
         means = {
@@ -190,7 +168,7 @@ def nulls() -> Rows:
 
 
 def diamond() -> Rows:
-    """A known failure: linear-Gaussian a → b, c → d → e; mean of 30 tables, n = 500"""
+    """Linear-Gaussian a → b, c → d → e; mean of 30 tables, n = 500"""
     dag, rng = np.zeros((5, 5), dtype=bool), np.random.default_rng(17_18)
     dag[[0, 0, 1, 2, 3], [1, 2, 3, 3, 4]] = True
     weights = dag * rng.uniform(0.5, 1, (30, 5, 5)) * rng.choice([-1, 1], (30, 5, 5))
@@ -201,6 +179,20 @@ def diamond() -> Rows:
             "Method": type(model).__name__,
             "SHD": np.mean([judge(dag, graph)[0] for graph in found]),
             "Joins b and c": np.mean([graph[1, 2] | graph[2, 1] for graph in found]),
+        }
+
+
+def chain() -> Rows:
+    """A Gaussian chain of 8 nodes; 100 tables, n = 1,000"""
+    truth, rng = gt.chain_graph(8), np.random.default_rng(17_18)
+    precision = gt.graph_precision(truth, slack=0.5)
+    tables = [gt.sample_gaussian(precision, 1000, random_state=rng) for _ in range(100)]
+    for model in (gt.BAM(), gt.PC(), gt.OrderSearch()):
+        wrong = [gt.structural_hamming_distance(truth, model.fit(X).graph_) for X in tables]
+        yield {
+            "Method": type(model).__name__,
+            "SHD": np.mean(wrong),
+            "Not exact": np.mean(np.greater(wrong, 0)),
         }
 
 
@@ -226,7 +218,8 @@ def sachs() -> Rows:
 
 
 PARTS = {
-    p.__name__: p for p in (timing, skeleton, arrows, table, calibration, nulls, diamond, sachs)
+    p.__name__: p
+    for p in (timing, skeleton, arrows, table, calibration, nulls, diamond, chain, sachs)
 }
 
 

@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyagrum
-from causallearn.search.ConstraintBased.PC import pc
 
 import graphtutor as gt
+from benchmarks._peers import causal_learn, greedy_arcs
 from benchmarks._timing import print_table, timed
 
 FILES = Path(find_spec("pgmpy").origin).parent / "utils" / "example_models"
@@ -47,15 +47,6 @@ def measure(call: Callable[[], Any]) -> tuple[float, float, Any]:
 
     seconds, result = timed(counted, budget=2)
     return seconds, min(used), result
-
-
-def greedy_arcs(data: pd.DataFrame, threads: int) -> list[tuple[str, str]]:
-    learner = pyagrum.BNLearner(data)
-    learner.setNumberOfThreads(threads)
-    learner.useGreedyHillClimbing()
-    learner.useScoreBIC()
-    learner.useNoPrior()
-    return [(learner.nameFromId(a), learner.nameFromId(b)) for a, b in learner.learnDAG().arcs()]
 
 
 @cache
@@ -100,10 +91,9 @@ def pc_rows() -> Iterator[dict[str, Any]]:
     distance = partial(gt.structural_hamming_distance, gt.cpdag(gt.Graph(weights)))
     for alpha in (0.01, 0.05):
         ours, fit = timed(partial(gt.PC(alpha).fit, data), budget=2)
-        peer = partial(pc, data.to_numpy(), alpha, "fisherz", show_progress=False)
-        theirs, result = timed(peer, budget=2)
-        marks = result.G.graph  # -1 at [i, j] is a tail at i; two heads count as undirected
-        their_graph = gt.Graph((marks == -1) | (marks == 1) & (marks.T == 1))
+        peer = partial(causal_learn, "PC", data.to_numpy(), alpha=alpha)
+        theirs, pattern = timed(peer, budget=2)
+        their_graph = gt.Graph(pattern)
         yield {
             "alpha": alpha,
             "Ours, s": ours,

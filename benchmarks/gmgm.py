@@ -1,14 +1,13 @@
 """GmGM beside the gmgm package: time with thresholding, and edge recovery without it."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-import GmGM as package
 import numpy as np
 
 import graphtutor as gt
+from benchmarks._peers import gmgm as peer
 from benchmarks._timing import print_table, timed
 
 Shape = tuple[int, ...]
@@ -24,14 +23,6 @@ def simulate(shape: Shape, kind: str, seed: int) -> tuple[list[gt.Graph], np.nda
     graphs = [GRAPHS[kind](d, random_state=rng) for d in shape]
     factors = [gt.graph_precision(graph, random_state=rng) for graph in graphs]
     return graphs, gt.sample_kronecker_sum(factors, random_state=rng)
-
-
-def peer(X: np.ndarray, edges_per_node: int | None, **options: Any) -> list[Any]:
-    axes = tuple("abcd"[: X.ndim])
-    data = package.Dataset(dataset={"data": X.copy()}, structure={"data": axes})
-    with warnings.catch_warnings(action="ignore"):
-        fit = package.GmGM(data, to_keep=edges_per_node, threshold_method="rowwise", **options)
-    return [fit.precision_matrices[axis] for axis in axes]
 
 
 def speed() -> Iterator[dict[str, Any]]:

@@ -2,8 +2,6 @@
 
 import multiprocessing
 import os
-import resource
-import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -14,15 +12,11 @@ import numpy as np
 from scipy import sparse
 
 import graphtutor as gt
-from benchmarks._timing import print_table, timed
+from benchmarks._peers import gmgm
+from benchmarks._timing import peak_gigabytes, print_table, timed
 
 RANK, PARTNERS = 50, 3
-
-
-def peer(X: Any, edges_per_node: int | None, **options: Any) -> list[Any]:
-    from benchmarks import gmgm  # kept out of the processes whose memory is measured
-
-    return gmgm.peer(X, edges_per_node, calculate_explained_variance=False, **options)
+peer = partial(gmgm, calculate_explained_variance=False)
 
 
 def agreement() -> Iterator[dict[str, Any]]:
@@ -68,15 +62,12 @@ def one_size(n_cells: int) -> dict[str, Any]:
     wall, cpu = time.perf_counter(), time.process_time()
     model.set_params(search="auto").fit(counts)
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
     return {
         "cells": f"{n_cells:,}",
         "density": f"{counts.nnz / np.prod(counts.shape):.3f}",
         "wall (s)": wall,
         "CPU (s)": cpu,
-        "peak (GB)": peak / 1e9,
+        "peak (GB)": peak_gigabytes(),
         "recall": sampled_recall(model, n_cells),
         "`recall_`": model.recall_["rows"],
         "assortativity": gt.assortativity(model.graphs_["rows"], types),
