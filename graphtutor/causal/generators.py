@@ -16,15 +16,16 @@ from ..core.graph import Graph
 # %% ../../nbs/causal/16_generators_and_brains.ipynb #c3f79096
 def simulated_mean(h: Callable[[np.ndarray], np.ndarray], draws: np.ndarray) -> np.ndarray:
     """For each row, the mean of `h` over that row's draws."""
+    # h(draws).mean(axis=1), but one draw at a time, since h may return many functions at once.
     return np.asarray(sum(h(column) for column in draws.T)) / draws.shape[1]
 
 # %% ../../nbs/causal/16_generators_and_brains.ipynb #cc27ad5e
 def sinkhorn_plan(cost: np.ndarray, blur: float, n_iter: int) -> np.ndarray:
-    """The blurred transport plan, shape (n, m), between n and m points of equal weight."""
-    plan, (n, m) = np.exp(-cost / blur), cost.shape
+    """The blurred transport plan, shape (n, f), between n and f points of equal weight."""
+    plan, (n, f) = np.exp(-cost / blur), cost.shape
     for _ in range(n_iter):
         plan /= n * plan.sum(axis=1, keepdims=True)
-        plan /= m * plan.sum(axis=0)
+        plan /= f * plan.sum(axis=0)
     return plan
 
 # %% ../../nbs/causal/16_generators_and_brains.ipynb #dbd3fd9b

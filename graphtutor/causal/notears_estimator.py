@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator
 
 from ..bayesnet.equivalence import cpdag
 from .notears import input_strengths
-from .sugar_smooth import canonical_order
+from .sugar_smooth import canonical_order, signatures
 from ..core.graph import Graph
 from graphtutor.core.inputs import (
     check_choice,
@@ -71,7 +71,11 @@ def _descend(
     rho: float,
     rates: np.ndarray,
 ) -> float:
-    """Minimise error + l1·|first layer| + multiplier·h + ρh²/2, and return h."""
+    """Minimise error + l1·|first layer| + multiplier·h + ρh²/2 in place, and return h.
+
+    Here and in `Notears.fit`, h stands for log(1 + `cycle_measure`). Adam is written out because
+    the shrinking needs its step size for each weight, which `torch.optim` keeps to itself.
+    """
     first = parameters[0]
     off_diagonal = 1 - torch.eye(len(first))[..., None]
     # Two arrows that fit equally well would shrink together, and both be lost. This breaks the tie.
@@ -116,7 +120,7 @@ class Notears(BaseEstimator):
     model : {"linear", "mlp"}
         Each node is a weighted sum of the others, or a network with one sigmoid layer.
     alpha : float, optional
-        The L1 penalty. By default 0.05 for the linear model and 0.15 √(log p / n) for networks.
+        The L1 penalty. By default 0.05 for the linear model and 0.15 √(log d / n) for networks.
     threshold : float
         Weaker edges are dropped.
     hidden : int
@@ -124,7 +128,7 @@ class Notears(BaseEstimator):
     standardize : bool
         False keeps the columns' relative sizes, so that the result depends on their units.
     max_iter, tol
-        The most rounds of the augmented Lagrangian, and the value of h that counts as zero.
+        The most rounds of the augmented Lagrangian, and the log(1 + h) that counts as zero.
     progress : bool, optional
         By default a bar appears after five seconds.
 
@@ -134,7 +138,7 @@ class Notears(BaseEstimator):
         Weights are standardised coefficients, or the norms of first-layer weights.
     graph_ : Graph
         For the linear model, the CPDAG of `dag_`; for networks, `dag_` itself.
-    history_ : list of ndarray, shape (p, p)
+    history_ : list of ndarray, shape (d, d)
         The weights after each round, before any are dropped.
     converged_ : bool
     n_iter_ : int
@@ -158,17 +162,15 @@ class Notears(BaseEstimator):
         self.progress, self.random_state = progress, random_state
 
     def fit(self, X: Any, y: None = None) -> Self:
-        """Learn the DAG of `X`, a DataFrame or array of shape (n, p)."""
+        """Learn the DAG of `X`, a DataFrame or array of shape (n, d)."""
         check_choice("model", self.model, ["linear", "mlp"])
         linear = self.model == "linear"
-        for name, value in (
-            ("alpha", self.alpha or 0),
-            ("threshold", self.threshold),
-            ("tol", self.tol),
-        ):
-            check_number(name, value)
-        for name, value in (("hidden", self.hidden), ("max_iter", self.max_iter)):
-            check_number(name, value, low=1, integer=True)
+        if self.alpha is not None:
+            check_number("alpha", self.alpha)
+        check_number("threshold", self.threshold)
+        check_number("tol", self.tol)
+        check_number("hidden", self.hidden, low=1, integer=True)
+        check_number("max_iter", self.max_iter, low=1, integer=True)
         table = numeric_table(X)
         (n, d), hidden = table.values.shape, 1 if linear else self.hidden
         require_memory(
@@ -182,11 +184,9 @@ class Notears(BaseEstimator):
         values, back = table.values[:, column], np.ix_(*[np.argsort(column)] * 2)
         values = standardize(values) if self.standardize else values - values.mean(axis=0)
         # Networks are not symmetric in the sign of an input, and sign is a choice of unit too.
-        signs = np.where(np.cos(np.arange(n) ** 1.5) @ values < 0, -1, 1)
-        data, rng = (
-            torch.tensor(values * signs, dtype=torch.float32),
-            np.random.default_rng(self.random_state),
-        )
+        signs = np.where(signatures(values) < 0, -1, 1)
+        data = torch.tensor(values * signs, dtype=torch.float32)
+        rng = np.random.default_rng(self.random_state)
         start = (
             rng.normal(0, 0.01 if linear else 0.5 / d**0.5, (d, d, hidden))
             * (1 - np.eye(d))[..., None]

@@ -45,7 +45,10 @@ def _apply(network: list[torch.Tensor], inputs: torch.Tensor) -> torch.Tensor:
 
 
 def _divergence(points: torch.Tensor, blur: float) -> torch.Tensor:
-    """OT(real, fake) − ½ OT(real, real′) − ½ OT(fake, fake′), for those four batches in order."""
+    """OT(real, fake′) − ½ OT(real, real′) − ½ OT(fake, fake′), from [real, real′, fake, fake′].
+
+    A fake batch shares its conditions with its real batch, so those two are never compared.
+    """
     one, other = points[[0, 0, 2]], points[[3, 1, 3]]
     lengths = one.square().sum(2)[:, :, None] + other.square().sum(2)[:, None]
     costs = lengths - 2 * one @ other.transpose(1, 2)
@@ -92,10 +95,8 @@ class SinkhornGAN(BaseEstimator):
         check_number("blur", self.blur, strict=True)
         Z, x = validate_data(self, Z, x, y_numeric=True, dtype=float)
         both, rng = np.c_[x, Z], np.random.default_rng(self.random_state)
-        self.mean_, self.scale_ = (
-            both.mean(axis=0),
-            np.where(np.ptp(both, axis=0), both.std(axis=0), 1),
-        )
+        self.mean_ = both.mean(axis=0)
+        self.scale_ = np.where(np.ptp(both, axis=0), both.std(axis=0), 1)
         given = self._tensor(Z)
         real = torch.tensor((x - self.mean_[0]) / self.scale_[0], dtype=torch.float32)[:, None]
         self.network_ = _network([Z.shape[1] + _NOISE, self.width, 1], rng)

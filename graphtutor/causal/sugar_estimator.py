@@ -9,7 +9,7 @@ __all__ = ['TestResult', 'Sugar']
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -24,7 +24,7 @@ from .sugar_fold import Evidence, Fold, Recipe, ancestor_matrix, seeded
 from .sugar_halves import split_rows, subject_table
 from ..core.graph import Graph
 from ..core.inputs import check_number, list_names, require_unique, reusable
-from ..core.parallel import check_jobs, on_one_thread, progress_bar
+from ..core.parallel import check_jobs, on_one_thread, progress_bar, repeat
 
 # %% ../../nbs/causal/sugar_estimator.ipynb #ba3d140a
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class TestResult:
 
 
 def _pair_evidence(
-    folds: list[Fold], recipe: Recipe, pairs: list[list[int]]
+    pairs: list[list[int]], folds: list[Fold], recipe: Recipe
 ) -> list[list[Evidence]]:
     """Each fold tests each pair in the direction that it has learned."""
     return [
@@ -192,7 +192,7 @@ class Sugar(BaseEstimator):
     def test_link(self, one: Hashable, other: Hashable) -> TestResult:
         """Test the hypothesis that there is no edge between two nodes in either direction."""
         pair = self._pair(one, other)
-        (evidence,) = on_one_thread(_pair_evidence, self._folds, self._recipe, [pair])
+        (evidence,) = on_one_thread(_pair_evidence, [pair], self._folds, self._recipe)
         pvalue = combine_halves(*(half.dependence for half in evidence))
         return TestResult(f"no edge between {one} and {other}", pvalue, _details(evidence))
 
@@ -217,6 +217,23 @@ class Sugar(BaseEstimator):
         pvalue = min(1.0, len(each) * float(each["pvalue"].min()))
         return TestResult(f"none of {len(each)} edges exists", pvalue, each)
 
+    def _test_pairs(self, pairs: list[list[int]], n_jobs: int | None) -> list[list[Evidence]]:
+        """The folds are sent to a worker with every task, so workers get the pairs in batches."""
+        check_jobs(n_jobs)
+        workers = effective_n_jobs(n_jobs)
+        size = 1 if workers == 1 else len(pairs) // (4 * workers) + 1
+        results = repeat(
+            _pair_evidence,
+            [pairs[start : start + size] for start in range(0, len(pairs), size)],
+            self._folds,
+            self._recipe,
+            n_jobs=n_jobs,
+            progress=self.progress,
+            title="Testing edges",
+            unit="pair" if size == 1 else "batch",
+        )
+        return list(chain.from_iterable(results))
+
     def test_all(self, fdr: float = 0.05, *, n_jobs: int | None = None) -> Graph:
         """The pairs that are joined, at a false-discovery rate of at most `fdr`.
 
@@ -235,19 +252,8 @@ class Sugar(BaseEstimator):
             np.triu(np.any([m | m.T for m in matrices], axis=0))
             for matrices in ([f.parents for f in folds], [f.ancestors for f in folds])
         )
-        pairs, evidence = np.argwhere(chosen).tolist(), []
-        check_jobs(n_jobs := self.n_jobs if n_jobs is None else n_jobs)
-        size = (
-            1 if effective_n_jobs(n_jobs) == 1 else len(pairs) // (4 * effective_n_jobs(n_jobs)) + 1
-        )
-        tasks = (
-            delayed(on_one_thread)(_pair_evidence, folds, self._recipe, pairs[start : start + size])
-            for start in range(0, len(pairs), size)
-        )
-        with progress_bar(self.progress, "Testing edges", "pair", len(pairs)) as bar:
-            for batch in Parallel(n_jobs, return_as="generator")(tasks):
-                evidence += batch
-                bar.update(len(batch))
+        pairs = np.argwhere(chosen).tolist()
+        evidence = self._test_pairs(pairs, self.n_jobs if n_jobs is None else n_jobs)
 
         pvalue, qvalue, arrow = np.ones((3, d, d))
         weight = np.zeros((d, d))

@@ -35,7 +35,11 @@ class Recipe(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """What one held-out half says about an edge."""
+    """What one held-out half says about an edge.
+
+    `function` names the chosen function of the source, and `t` is its statistic. `dependence` and
+    `direction` are p-values. `strength` is the size of the residuals' correlation.
+    """
 
     function: str = "not tested"
     t: float = 0.0
@@ -47,7 +51,7 @@ class Evidence(NamedTuple):
 def ancestor_matrix(dag: Graph) -> np.ndarray:
     """True at [k, j] if the DAG has a path from node k to node j."""
     reach = dag_matrix(dag)
-    for node in topological_order(reach.copy()):
+    for node in topological_order(reach):
         reach[:, node] |= reach[:, reach[:, node]].any(axis=1)
     return reach
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..bayesnet.scores import members
 from .sugar_kernels import density
 from .sugar_smooth import Fit, Terms
 
@@ -168,11 +169,10 @@ class NoiseOrder:
         for source, target in self.edges():
             if self.order.index(source) < self.order.index(target):
                 kept, families = self.order, self.families(self.order)
-                around = self.marked(families[source].parents | families[target].parents)
-                around[source] = False
+                around = (families[source].parents | families[target].parents) & ~(1 << source)
                 self.order = next(self.rivals(source, target))
                 if self._score(self.order) > score - 30 * self.terms.inflation:
-                    for node in [*np.flatnonzero(around).tolist(), source, target]:
+                    for node in [*members(around), source, target]:
                         self._move(node)
                 if (new := self._score(self.order)) > score + 1e-3:
                     score = new

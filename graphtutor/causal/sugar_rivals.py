@@ -11,6 +11,7 @@ from operator import or_
 
 import numpy as np
 
+from ..bayesnet.scores import members
 from .sugar_halves import Timeline, block_test
 from .sugar_order import NoiseOrder, as_bits, predecessors
 from .sugar_smooth import Fit, projector
@@ -64,7 +65,7 @@ def separating_set(search: NoiseOrder, one: int, other: int) -> tuple[int, int, 
         children = as_bits(np.array([v for v, f in families.items() if f.parents >> target & 1]))
         parents = families[target].parents & ~pair
         free = (parents | children) & ~pair & ~partners
-        switches = [1 << v for v in np.flatnonzero(search.marked(free)).tolist()]
+        switches = [1 << v for v in members(free)]
 
         def gain(given: int, source: int = source, target: int = target) -> float:
             both = search.family(target, given | partners | 1 << source)

@@ -80,6 +80,9 @@ EXERCISES = [
         ],
         slips={
             "The factor 1 + 1/2 + … + 1/N is missing.": lambda p: stats.false_discovery_control(p),
+            "Replace each value by the smallest at its own rank or any later one.": lambda p: (
+                p * len(p) / stats.rankdata(p) * np.sum(1 / np.arange(1, len(p) + 1))
+            ).clip(max=1),
             "Put the q-values back in the order of the p-values.": lambda p: np.sort(
                 stats.false_discovery_control(p, method="by")
             ),

@@ -46,7 +46,7 @@ EXERCISES = [
         ],
         hints=[
             "To make each row sum to 1/n, divide it by n times its sum.",
-            "Repeat P /= n * P.sum(axis=1, keepdims=True), and then P /= m * P.sum(axis=0).",
+            "Repeat P /= n * P.sum(axis=1, keepdims=True), and then P /= f * P.sum(axis=0).",
         ],
         slips={
             "Scale the columns as well as the rows.": _rows_only,
