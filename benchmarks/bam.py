@@ -21,7 +21,7 @@ from graphtutor.bayesnet.dags import v_structures
 from graphtutor.bayesnet.equivalence import cpdag_matrix
 from graphtutor.causal.arrows import arrow_scores, reliability_curve
 from graphtutor.causal.bam_baselines import additive_scores, partial_correlation_scores
-from graphtutor.causal.bam_simulator import HELD_OUT, MECHANISMS, PUBLISHED_SIX, Simulation
+from graphtutor.causal.bam_simulator import HELD_OUT, MECHANISMS, PUBLISHED_SIX, UNSEEN, Simulation
 from graphtutor.causal.supervised import pair_classes
 
 Rows = Iterator[dict[str, Any]]
@@ -80,7 +80,8 @@ def skeleton() -> Rows:
         "Additive": cached(additive_scores),
         "Partial correlation": partial_correlation_scores,
     }
-    groups = {"six": PUBLISHED_SIX, "held-out": HELD_OUT, "": ("mlp", "interaction", "gaussian")}
+    groups = {"six": PUBLISHED_SIX, "held-out": HELD_OUT, "unseen": UNSEEN}
+    groups[""] = ("mlp", "interaction", "gaussian")
     for d, n, count in [(20, 200, 40), (50, 500, 15)]:
         for group, mechanisms in groups.items():
             pooled = []
@@ -134,7 +135,12 @@ def table() -> Rows:
 def calibration() -> Rows:
     """Stated probability → share that were true, in five bins; d = 30, n = 200"""
     upper = np.triu_indices(30, 1)
-    worlds = {"six": PUBLISHED_SIX, "gaussian": ["gaussian"], "held-out": [*HELD_OUT, "mlp"]}
+    worlds = {
+        "six": PUBLISHED_SIX,
+        "gaussian": ["gaussian"],
+        "held-out": [*HELD_OUT, "mlp"],
+        "unseen": UNSEEN,
+    }
     for world, mechanisms in worlds.items():
         claims: dict[str, list] = {"edge": [], "moral": [], "collider": []}
         for X, dag in (s for m in mechanisms for s in draws(30, 200, m, 90 // len(mechanisms))):

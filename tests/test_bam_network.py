@@ -12,7 +12,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import linalg
+from scipy import linalg, stats
 
 from graphtutor.bayesnet.dags import v_structures
 from graphtutor.bayesnet.equivalence import cpdag_matrix, topological_order
@@ -22,7 +22,7 @@ from graphtutor.causal.arrows import collider_candidates
 from graphtutor.causal.bam_loss import three_class_loss
 from graphtutor.causal.bam_network import EXTENDED, PUBLISHED, Architecture, Network
 from graphtutor.causal.bam_optimizer import orthogonalize
-from graphtutor.causal.bam_prior import simulate_sparse_gaussian, simulate_wide
+from graphtutor.causal.bam_prior import simulate_rough, simulate_sparse_gaussian, simulate_wide
 from graphtutor.causal.bam_separation import separations
 from graphtutor.causal.bam_simulator import (
     MECHANISMS,
@@ -87,6 +87,17 @@ def test_simulator_details():
     assert abs(simulate_mechanism(400, 5, "gaussian", degree=3).dag.sum() - 600) < 75
     with pytest.raises(ValueError, match="mechanism must be one of 'chebyshev'"):
         simulate_mechanism(5, 10, "sin")
+
+
+def test_rough_effects_show_on_the_edges_and_nowhere_between_unrelated_columns():
+    rng, joined, unrelated = np.random.default_rng(0), [], []
+    for X, dag in (simulate_rough(12, 2000, rng) for _ in range(15)):
+        bins = np.argsort(np.argsort(X + rng.normal(0, 1e-9, X.shape), axis=0), axis=0) // 250
+        ancestry = np.linalg.matrix_power(dag | np.eye(12, dtype=bool), 12)
+        for pairs, found in ((dag, joined), (~(ancestry.T @ ancestry), unrelated)):
+            counts = (np.histogram2d(*bins[:, pair].T, 8)[0] for pair in np.argwhere(pairs))
+            found += [stats.chi2_contingency(table).pvalue < 0.001 for table in counts]
+    assert np.mean(joined) > 0.9 and np.mean(unrelated) < 0.01
 
 
 def test_wide_prior_has_empty_graphs_hubs_ties_and_heavy_tails():
