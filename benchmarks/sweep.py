@@ -27,7 +27,7 @@ CHILD = "import sys; from benchmarks.sweep import time_calls; time_calls(*sys.ar
 
 
 def gaussian(n: int, p: int) -> np.ndarray:
-    graph = gt.barabasi_albert_graph(p, 2, random_state=SEED)
+    graph = gt.barabasi_albert_graph(p, links=2, random_state=SEED)
     return gt.sample_gaussian(gt.graph_precision(graph), n, random_state=SEED)
 
 
