@@ -37,7 +37,7 @@ def sugar_rows() -> Iterator[dict[str, Any]]:
 def notears_rows() -> Iterator[dict[str, Any]]:
     """Beside DAGMA at its defaults, on the same standardised rows."""
     from graphtutor.causal.notears import linear_example
-    from graphtutor.core.inputs import standardize
+    from graphtutor.core.correlations import standardize
 
     gt.Notears().fit(linear_example(4)[0])  # loads torch
     for d in (20, 50):

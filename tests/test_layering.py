@@ -49,7 +49,7 @@ def imports():
         module = ".".join(path.relative_to(ROOT).with_suffix("").parts)
         names = imported(path.read_text(encoding="utf-8"), module.rpartition(".")[0])
         found += [(module, name) for name in sorted(names)]
-    assert ("graphtutor.core.graph", "graphtutor.core.inputs.list_names") in found
+    assert ("graphtutor.core.graph", "graphtutor.core.guards.list_names") in found
     return found
 
 

@@ -14,7 +14,8 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from ..core.inputs import list_names, require_memory, require_unique
+from ..core.guards import list_names, require_memory
+from ..core.inputs import require_unique
 
 # %% ../../nbs/bayesnet/bif.ipynb #336eb84b
 # A slash can open a comment, and pgmpy takes "table1" for the start of a table.

@@ -13,7 +13,8 @@ import numpy as np
 
 from .equivalence import topological_order
 from ..core.edge_lists import edge_constraints, edge_mask
-from ..core.inputs import check_number, list_names, require_unique
+from ..core.guards import check_number, list_names
+from ..core.inputs import require_unique
 
 # %% ../../nbs/bayesnet/constraints.ipynb #f9daa1e7
 class Constraints(NamedTuple):

@@ -14,7 +14,7 @@ from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic
 
-from ..core.inputs import require_memory
+from ..core.guards import require_memory
 from ..core.mixed import cell_numbers
 
 # %% ../../nbs/bayesnet/counting.ipynb #12f8eab1

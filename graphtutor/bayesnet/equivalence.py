@@ -14,7 +14,7 @@ import networkx as nx
 import numpy as np
 
 from ..core.graph import Graph
-from ..core.inputs import list_names
+from ..core.guards import list_names
 
 # %% ../../nbs/bayesnet/equivalence.ipynb #ae01660f
 def topological_order(

@@ -19,7 +19,8 @@ from .equivalence import cpdag_matrix, dag_matrix
 from .orders import search_orders
 from .scores import Score, edge_weights, make_score
 from ..core.graph import Graph
-from ..core.inputs import check_number, require_columns, reusable
+from ..core.guards import check_number, reusable
+from ..core.inputs import require_columns
 from ..core.mixed import as_frame, mixed_table
 
 # %% ../../nbs/bayesnet/estimators.ipynb #e3f17cd2

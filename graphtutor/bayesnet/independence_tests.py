@@ -14,7 +14,7 @@ from scipy.special import chdtrc
 from .counting import g_statistics, merge_rows
 from .dags import fisher_z_pvalue
 from .scores import information_correlation
-from ..core.inputs import require_memory
+from ..core.guards import require_memory
 from ..core.mixed import MixedTable
 
 # %% ../../nbs/bayesnet/independence_tests.ipynb #b7eec897

@@ -20,13 +20,8 @@ from .equivalence import dag_matrix, topological_order
 from ..core.datasets import DATA
 from ..core.graph import Graph
 from ..core.graph_files import atomic_path
-from graphtutor.core.inputs import (
-    check_number,
-    list_names,
-    require_columns,
-    require_memory,
-    require_unique,
-)
+from ..core.guards import check_number, list_names, require_memory
+from ..core.inputs import require_columns, require_unique
 from ..core.mixed import as_frame, category_codes
 from ..core.simulate import Seed
 

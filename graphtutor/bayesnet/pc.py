@@ -17,7 +17,7 @@ from .constraints import Constraints, make_constraints
 from .equivalence import PartialDag
 from .independence_tests import AvailableCases, FisherZ, GTest
 from ..core.graph import Graph
-from ..core.inputs import check_choice, check_number, list_names, require_memory, reusable
+from ..core.guards import check_choice, check_number, list_names, require_memory, reusable
 from ..core.missing import fill_gaps, shared_rows
 from ..core.mixed import MixedTable, mixed_table
 

@@ -16,7 +16,7 @@ from .constraints import Constraints
 from .estimators import HillClimb, ScoreSearch
 from .metagraph import most_likely
 from .scores import Score, members, parent_sets
-from ..core.inputs import check_choice, check_number, require_memory
+from ..core.guards import check_choice, check_number, require_memory
 
 # %% ../../nbs/bayesnet/proxy.ipynb #543f163e
 Array = np.ndarray

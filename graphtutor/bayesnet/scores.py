@@ -15,7 +15,7 @@ import numpy as np
 
 from .counting import joint_score, mark_states, merge_rows, neighbour_scores
 from .determinants import neighbour_log_dets
-from ..core.inputs import check_choice, check_number, list_names
+from ..core.guards import check_choice, check_number, list_names
 from ..core.mixed import MixedTable, cell_numbers
 
 # %% ../../nbs/bayesnet/scores.ipynb #68d64e9b

@@ -19,9 +19,9 @@ from sklearn.base import BaseEstimator, clone
 
 from ..bayesnet.equivalence import cpdag
 from ..bayesnet.network import load_network
+from ..core.correlations import correlation, standardize
 from ..core.datasets import load_sachs
 from ..core.graph import Graph
-from ..core.inputs import correlation, standardize
 from ..core.metrics import precision_recall, structural_hamming_distance
 from ..core.parallel import repeat
 from ..core.stability import fit_graphs
@@ -29,7 +29,12 @@ from ..core.stability import fit_graphs
 # %% ../../nbs/capstone/problems.ipynb #702dc57e
 Problem = tuple[pd.DataFrame, Graph]
 N_ROWS, N_NODES, N_EDGES = 300, 11, 12
-_SHAPES = [np.abs, np.square, lambda x: np.exp(-(x**2)), lambda x: np.tanh(2 * x)]
+_SHAPES: list[Callable[[np.ndarray], np.ndarray]] = [
+    np.abs,
+    np.square,
+    lambda x: np.exp(-(x**2)),
+    lambda x: np.tanh(2 * x),
+]
 
 
 def _equations(rng: np.random.Generator, *, bent: bool = False, memory: float = 0) -> Problem:

@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 from scipy.linalg import solve
 
-from ..core.inputs import check_number, correlation, numeric_table, standardize
+from ..core.correlations import correlation, standardize
+from ..core.guards import check_number
+from ..core.inputs import numeric_table
 from ..gaussian.independence import partial_correlation
 
 # %% ../../nbs/causal/bam_baselines.ipynb #6c7773db

@@ -20,17 +20,10 @@ from ..bayesnet.pc import orient
 from .arrows import collider_candidates
 from .bam_network import Network
 from .bam_weights import load_weights
+from ..core.correlations import correlation, require_distinct_columns, standardize
 from ..core.graph import Graph
-from graphtutor.core.inputs import (
-    Labelled,
-    check_choice,
-    check_number,
-    correlation,
-    numeric_table,
-    require_distinct_columns,
-    require_memory,
-    standardize,
-)
+from ..core.guards import check_choice, check_number, require_memory
+from ..core.inputs import Labelled, numeric_table
 
 # %% ../../nbs/causal/bam_estimator.ipynb #703c7ae5
 def _canonical(table: Labelled) -> tuple[np.ndarray, np.ndarray]:

@@ -35,7 +35,8 @@ from graphtutor.causal.bam_statistics import (
     refit,
     summarize,
 )
-from ..core.inputs import check_number, standardize
+from ..core.correlations import standardize
+from ..core.guards import check_number
 
 # %% ../../nbs/causal/bam_network.ipynb #fdad6b75
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial.chebyshev import chebval
 
-from ..core.inputs import check_choice, check_number
+from ..core.guards import check_choice, check_number
 from ..core.simulate import Seed
 
 # %% ../../nbs/causal/bam_simulator.ipynb #90f53c74

@@ -14,7 +14,7 @@ from scipy.stats import rankdata
 from torch import Tensor
 
 from .bam_layers import unit_diagonal
-from ..core.inputs import standardize
+from ..core.correlations import standardize
 
 # %% ../../nbs/causal/bam_statistics.ipynb #73a75a83
 N_CURVES = 8

@@ -24,7 +24,7 @@ from .bam_prior import simulate_rough, simulate_sparse_gaussian, simulate_wide
 from .bam_simulator import Simulation, simulate_mechanism
 from .bam_statistics import MOST_ROWS
 from .bam_weights import Stored, load_weights, save_weights
-from ..core.inputs import check_choice, check_number
+from ..core.guards import check_choice, check_number
 
 # %% ../../nbs/causal/bam_training.ipynb #681df851
 @dataclass(frozen=True)

@@ -16,17 +16,10 @@ from sklearn.base import BaseEstimator
 from ..bayesnet.equivalence import cpdag
 from .notears import input_strengths
 from .sugar_smooth import canonical_order, signatures
+from ..core.correlations import correlation, require_distinct_columns, standardize
 from ..core.graph import Graph
-from graphtutor.core.inputs import (
-    check_choice,
-    check_number,
-    correlation,
-    numeric_table,
-    require_distinct_columns,
-    require_memory,
-    standardize,
-    warn_unconverged,
-)
+from ..core.guards import check_choice, check_number, require_memory, warn_unconverged
+from ..core.inputs import numeric_table
 from ..core.parallel import progress_bar
 
 # %% ../../nbs/causal/notears_estimator.ipynb #70456ee8

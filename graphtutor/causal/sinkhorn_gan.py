@@ -19,7 +19,7 @@ from .generators import sinkhorn_plan
 from .notears_estimator import Notears
 from .sugar_estimator import Sugar
 from .sugar_models import WaveModel
-from ..core.inputs import check_number
+from ..core.guards import check_number
 
 # %% ../../nbs/causal/sinkhorn_gan.ipynb #99943ba7
 _NOISE = 5  # inputs of pure noise

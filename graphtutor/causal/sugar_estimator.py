@@ -23,7 +23,8 @@ from .edge_tests import benjamini_yekutieli, combine_halves
 from .sugar_fold import Evidence, Fold, Recipe, ancestor_matrix, seeded
 from .sugar_halves import split_rows, subject_table
 from ..core.graph import Graph
-from ..core.inputs import check_number, list_names, require_unique, reusable
+from ..core.guards import check_number, list_names, reusable
+from ..core.inputs import require_unique
 from ..core.parallel import check_jobs, on_one_thread, progress_bar, repeat
 
 # %% ../../nbs/causal/sugar_estimator.ipynb #ba3d140a

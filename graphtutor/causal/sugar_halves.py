@@ -14,15 +14,9 @@ import pandas as pd
 from scipy import fft, special
 
 from .edge_tests import batched_t
-from graphtutor.core.inputs import (
-    Labelled,
-    correlation,
-    list_names,
-    numeric_table,
-    require_distinct_columns,
-    require_memory,
-    standardize,
-)
+from ..core.correlations import correlation, require_distinct_columns, standardize
+from ..core.guards import list_names, require_memory
+from ..core.inputs import Labelled, numeric_table
 from ..core.slicing import split_subjects
 
 # %% ../../nbs/causal/sugar_halves.ipynb #663364c1

@@ -15,7 +15,7 @@ import pandas as pd
 from scipy.signal import lfilter
 
 from ..core.graph import Graph
-from ..core.inputs import check_number
+from ..core.guards import check_number
 from ..core.simulate import Seed
 
 # %% ../../nbs/causal/sugar_models.ipynb #a2478573

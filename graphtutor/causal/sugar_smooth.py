@@ -14,7 +14,7 @@ from numpy.polynomial.chebyshev import chebvander
 from scipy.linalg import cho_factor, cho_solve
 
 from .sugar_kernels import stepwise, subtract_terms, term_values
-from ..core.inputs import standardize
+from ..core.correlations import standardize
 
 # %% ../../nbs/causal/sugar_smooth.ipynb #0386993d
 def smooth_basis(train: np.ndarray, other: np.ndarray, size: int) -> list[np.ndarray]:

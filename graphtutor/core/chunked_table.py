@@ -19,13 +19,9 @@ from scipy import sparse
 
 from .blocks import OffsetBlock, as_float, shifted
 from .chunks import Block, Chunks
-from graphtutor.core.inputs import (
-    list_names,
-    not_finite,
-    numeric_table,
-    require_independent_columns,
-    require_memory,
-)
+from .correlations import require_independent_columns
+from .guards import list_names, require_memory
+from .inputs import not_finite, numeric_table
 
 # %% ../../nbs/core/chunked_table.ipynb #0802a047
 class Entry(NamedTuple):

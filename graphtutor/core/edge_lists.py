@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from .graph import Graph
-from .inputs import list_names
+from .guards import list_names
 
 # %% ../../nbs/core/edge_lists.ipynb #dabf9960
 def _pairs(name: str, edges: Any) -> Iterable[Any]:

@@ -16,7 +16,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .inputs import check_number, list_names, require_columns, require_unique
+from .guards import check_number, list_names
+from .inputs import require_columns, require_unique
 
 if TYPE_CHECKING:
     import networkx as nx

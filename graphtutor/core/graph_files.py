@@ -18,7 +18,8 @@ import networkx as nx
 import pandas as pd
 
 from .graph import EDGE_COLUMNS, Graph
-from .inputs import check_choice, list_names, require_unique
+from .guards import check_choice, list_names
+from .inputs import require_unique
 from .text_tables import find_separator, first_lines, split_lines
 
 # %% ../../nbs/core/graph_files.ipynb #42f616a1

@@ -15,7 +15,8 @@ import pandas as pd
 from scipy import sparse
 
 from .graph import Graph
-from .inputs import list_names, symmetric_matrix
+from .guards import list_names
+from .inputs import symmetric_matrix
 
 # %% ../../nbs/core/metrics.ipynb #5040d95c
 class EdgeScores(NamedTuple):

@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .inputs import list_names, require_memory, standardize
+from .correlations import standardize
+from .guards import list_names, require_memory
 from .mixed import as_frame
 
 # %% ../../nbs/core/missing.ipynb #890e70b5

@@ -14,17 +14,9 @@ import pandas as pd
 from scipy import sparse
 
 from .containers import as_pandas
-from graphtutor.core.inputs import (
-    check_choice,
-    correlation,
-    in_memory,
-    list_names,
-    numeric_table,
-    require_distinct_columns,
-    require_memory,
-    require_unique,
-    standardize,
-)
+from .correlations import correlation, require_distinct_columns, standardize
+from .guards import check_choice, list_names, require_memory
+from .inputs import in_memory, numeric_table, require_unique
 
 # %% ../../nbs/core/mixed.ipynb #908b54d0
 MOST_INTEGER_STATES = 12

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .inputs import check_choice, check_number, list_names, require_memory
+from .guards import check_choice, check_number, list_names, require_memory
 from .text_tables import TextOptions, read_text_table
 from .written_numbers import is_number
 

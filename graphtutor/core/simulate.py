@@ -17,7 +17,8 @@ from scipy import sparse
 from scipy.linalg import solve_triangular
 
 from .graph import Graph
-from .inputs import check_choice, check_number, require_memory, symmetric_matrix
+from .guards import check_choice, check_number, require_memory
+from .inputs import symmetric_matrix
 
 # %% ../../nbs/core/simulate.ipynb #cecdef29
 Seed = int | np.random.Generator | None

@@ -17,7 +17,7 @@ from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
 from .graph import Graph
-from .inputs import check_choice, check_number
+from .guards import check_choice, check_number
 from .parallel import check_jobs, progress_bar, repeat
 from .resampling import instability, rows_of_subjects, selection_frequency
 from .slicing import length, sliceable, split_subjects, take, varying_columns

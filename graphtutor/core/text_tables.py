@@ -15,7 +15,8 @@ from typing import IO, NamedTuple
 
 import pandas as pd
 
-from .inputs import list_names, require_unique
+from .guards import list_names
+from .inputs import require_unique
 from graphtutor.core.written_numbers import (
     MISSING,
     decimal_mark,

@@ -16,7 +16,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from ..core.inputs import check_number
+from ..core.guards import check_number
 from . import checks
 from .grading import Exercise, grade
 from .progress import record

@@ -79,7 +79,7 @@ def _gather(
 
 
 def _choices_made(model: Any) -> list[str]:
-    from graphtutor.core.inputs import list_names
+    from graphtutor.core.guards import list_names
 
     notes = []
     if getattr(model, "scores_", None) is not None and hasattr(model, "alpha_"):
@@ -151,7 +151,7 @@ def learn(
     from sklearn.utils.validation import has_fit_parameter
 
     from graphtutor.core.graph_files import check_destination, save_graphs
-    from graphtutor.core.inputs import check_number
+    from graphtutor.core.guards import check_number
     from graphtutor.core.slicing import split_subjects
     from graphtutor.core.stability import edge_stability, fit_graphs
 

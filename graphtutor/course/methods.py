@@ -43,7 +43,7 @@ def _value(text: str) -> Any:
 
 def make_estimator(method: str, settings: Iterable[str]) -> Any:
     """The estimator with this name, or class name, and options written as name=value."""
-    from graphtutor.core.inputs import check_choice
+    from graphtutor.core.guards import check_choice
 
     def plain(name: str) -> str:
         return re.sub("[-_]", "", name.lower())

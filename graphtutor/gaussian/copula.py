@@ -12,7 +12,9 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from ..core.inputs import check_choice, correlation, numeric_table, require_memory
+from ..core.correlations import correlation
+from ..core.guards import check_choice, require_memory
+from ..core.inputs import numeric_table
 from .kendall import kendall_matrix
 
 # %% ../../nbs/gaussian/03_counts_and_copulas.ipynb #e4b11050

@@ -16,17 +16,11 @@ from sklearn.base import BaseEstimator
 
 from ..core.chunked_table import chunked_table
 from ..core.chunks import Chunks
+from ..core.correlations import correlation, require_distinct_columns
 from ..core.edge_lists import edge_constraints
 from ..core.graph import Graph
-from graphtutor.core.inputs import (
-    check_choice,
-    check_number,
-    correlation,
-    in_memory,
-    numeric_table,
-    require_distinct_columns,
-    reusable,
-)
+from ..core.guards import check_choice, check_number, reusable
+from ..core.inputs import in_memory, numeric_table
 from ..core.missing import fill_gaps, shared_rows
 from ..core.stability import stars
 from ..core.stores import chunks_of

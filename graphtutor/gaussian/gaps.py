@@ -12,7 +12,8 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from ..core.inputs import Labelled, correlation, require_distinct_columns
+from ..core.correlations import correlation, require_distinct_columns
+from ..core.inputs import Labelled
 from ..core.missing import FEWEST_SHARED_ROWS, pairwise_correlation
 from .copula import repair_correlation
 

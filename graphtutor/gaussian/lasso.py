@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..core.inputs import warn_unconverged
+from ..core.guards import warn_unconverged
 from .lasso_solver import LassoFit, check_problem, solve_blocks
 
 # %% ../../nbs/gaussian/02_graphical_lasso.ipynb #9e19b969

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..core.inputs import check_number, require_memory, symmetric_matrix
+from ..core.guards import check_number, require_memory
+from ..core.inputs import symmetric_matrix
 from .lasso_descent import Residual, Solution, solve_block
 
 # %% ../../nbs/gaussian/lasso_solver.ipynb #b051b5f2

@@ -15,7 +15,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from ..core.graph import Graph
-from ..core.inputs import check_choice, require_memory
+from ..core.guards import check_choice, require_memory
 from ..gaussian.independence import partial_correlation
 from .annotate import write_graphs
 from .data import MultiAxisData

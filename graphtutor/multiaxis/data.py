@@ -15,15 +15,8 @@ from scipy import sparse
 
 from ..core.chunked_table import ChunkedTable, chunked_table
 from ..core.chunks import Chunks
-from graphtutor.core.inputs import (
-    check_choice,
-    densified,
-    in_memory,
-    list_names,
-    load,
-    numeric_tensor,
-    require_unique,
-)
+from ..core.guards import check_choice, list_names
+from ..core.inputs import densified, in_memory, load, numeric_tensor, require_unique
 from ..core.stores import chunks_of
 from .gmgm import remove_additive_mean
 from .sparse_table import sparse_table

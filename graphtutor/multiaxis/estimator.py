@@ -13,15 +13,10 @@ from typing import Any, Self
 import numpy as np
 
 from ..core.chunked_table import ChunkedTable
+from ..core.correlations import correlation, require_distinct_columns
 from ..core.graph import Graph
-from graphtutor.core.inputs import (
-    Labelled,
-    check_choice,
-    check_number,
-    correlation,
-    require_distinct_columns,
-    warn_unconverged,
-)
+from ..core.guards import check_choice, check_number, warn_unconverged
+from ..core.inputs import Labelled
 from .base import MultiAxisEstimator
 from .data import MultiAxisData, read_modalities
 from .low_rank import require_rank_memory

@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..core.graph import Graph
-from graphtutor.core.inputs import (
+from graphtutor.core.guards import (
     check_choice,
     check_number,
     list_names,

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.chunked_table import ChunkedTable
-from ..core.inputs import require_memory
+from ..core.guards import require_memory
 from ..core.parallel import progress_bar
 from .million import tail_eigenvalue
 from .sparse_table import WIDTH

@@ -11,7 +11,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from ..core.inputs import check_choice
+from ..core.guards import check_choice
 from .data import MultiAxisData, residual, sum_of_squares
 from .eigenvalues import Term, slice_sizes
 from .gmgm import GmGMFit, fit_factors, remove_additive_mean

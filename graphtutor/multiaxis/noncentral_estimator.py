@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from ..core.inputs import check_choice, check_number, warn_unconverged
+from ..core.guards import check_choice, check_number, warn_unconverged
 from .base import MultiAxisEstimator
 from .data import MultiAxisData, read_modalities, residual
 from .estimator import GmGM

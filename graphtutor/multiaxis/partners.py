@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from ..core.inputs import require_memory
+from ..core.guards import require_memory
 from ..core.parallel import progress_bar
 from .million import partner_recall
 from .selection import EdgeRule, as_adjacency, distinct_pairs

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from ..core.graph import Graph
-from ..core.inputs import check_number, list_names, require_memory, symmetric_matrix
+from ..core.guards import check_number, list_names, require_memory
+from ..core.inputs import symmetric_matrix
 
 # %% ../../nbs/multiaxis/priors.ipynb #68bedf1f
 @dataclass(frozen=True, eq=False)

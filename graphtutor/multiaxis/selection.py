@@ -15,7 +15,8 @@ import pandas as pd
 from scipy import sparse
 
 from ..core.graph import Graph
-from ..core.inputs import check_choice, check_number, symmetric_matrix
+from ..core.guards import check_choice, check_number
+from ..core.inputs import symmetric_matrix
 
 # %% ../../nbs/multiaxis/selection.ipynb #649de799
 Rows = Callable[[slice], np.ndarray]

@@ -16,7 +16,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..core.inputs import list_names, not_finite, numeric_tensor
+from ..core.guards import list_names
+from ..core.inputs import not_finite, numeric_tensor
 from .workers import in_threads
 
 # %% ../../nbs/multiaxis/sparse_table.ipynb #4a5799f2

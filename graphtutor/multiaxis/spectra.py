@@ -14,7 +14,7 @@ from functools import cached_property
 import numpy as np
 from scipy.optimize import linprog
 
-from ..core.inputs import require_memory
+from ..core.guards import require_memory
 from .eigenvalues import Term
 from .kronecker import gram_matrix
 

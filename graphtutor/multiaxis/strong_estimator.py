@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..core.graph import Graph
-from ..core.inputs import check_choice, check_number, require_memory, warn_unconverged
+from ..core.guards import check_choice, check_number, require_memory, warn_unconverged
 from .base import MultiAxisEstimator
 from .data import read_modalities, residual
 from .selection import EdgeRule

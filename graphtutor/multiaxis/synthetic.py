@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import brentq
 
-from ..core.inputs import check_number
+from ..core.guards import check_number
 
 # %% ../../nbs/multiaxis/synthetic.ipynb #b7bceefc
 def simulate_cells(

@@ -15,12 +15,9 @@ from scipy.special import ndtri
 from scipy.stats import rankdata
 
 from ..core.chunked_table import ChunkedTable
-from graphtutor.core.inputs import (
-    check_choice,
-    list_names,
-    numeric_tensor,
-    standardize,
-)
+from ..core.correlations import standardize
+from ..core.guards import check_choice, list_names
+from ..core.inputs import numeric_tensor
 from ..gaussian.copula import normal_scores
 from .sharing import centred_log_ratio
 from .sparse_table import SparseTable

@@ -14,7 +14,7 @@ from numba import njit
 from numpy.polynomial import Polynomial
 from scipy.optimize import brentq
 
-from ..core.inputs import check_number
+from ..core.guards import check_number
 
 # %% ../../nbs/permutations/bessel.ipynb #216e14fa
 def _debye_coefficients(terms: int) -> np.ndarray:

@@ -13,13 +13,8 @@ import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
 from ..core.containers import as_pandas
-from graphtutor.core.inputs import (
-    check_choice,
-    frame_values,
-    list_names,
-    require_memory,
-    require_unique,
-)
+from ..core.guards import check_choice, list_names, require_memory
+from ..core.inputs import frame_values, require_unique
 from ..core.simulate import Seed
 from .marginals import best_permutation, marginals
 

@@ -13,7 +13,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ..core.inputs import check_number, require_memory
+from ..core.guards import check_number, require_memory
 from ..core.simulate import Seed
 from .drift import drifted, mixed
 from .embedding import sphere_coordinates

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import gammaln
 
-from ..core.inputs import check_number
+from ..core.guards import check_number
 
 # %% ../../nbs/permutations/mallows.ipynb #30ad9963
 def check_reliability(reliability: float, n: int) -> None:

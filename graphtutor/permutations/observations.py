@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..core.inputs import check_number, list_names, require_unique
+from ..core.guards import check_number, list_names
+from ..core.inputs import require_unique
 
 # %% ../../nbs/permutations/observations.ipynb #d46d78ed
 def _as_list(values: Any, what: str) -> list[Any]:

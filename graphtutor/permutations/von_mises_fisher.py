@@ -14,7 +14,8 @@ import pandas as pd
 from numba import njit
 
 from ..core.containers import unmasked
-from ..core.inputs import check_number, list_names, require_memory, require_unique
+from ..core.guards import check_number, list_names, require_memory
+from ..core.inputs import require_unique
 from ..core.simulate import Seed
 from .bessel import kappa_for_length, sphere_constants
 

@@ -14,7 +14,7 @@ import pandas as pd
 
 from ..core.datasets import load_pbmc
 from ..core.graph import Graph
-from ..core.inputs import check_choice
+from ..core.guards import check_choice
 from ..core.metrics import aligned, communities, precision_recall
 from graphtutor.core.simulate import (
     chain_graph,

@@ -19,13 +19,8 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from graphtutor.core.inputs import (
-    check_number,
-    finite_numbers,
-    list_names,
-    require_memory,
-    warn_unconverged,
-)
+from ..core.guards import check_number, list_names, require_memory, warn_unconverged
+from ..core.inputs import finite_numbers
 from ..core.simulate import Seed
 from .boltzmann import pretrain
 from .fine_tuning import fine_tune

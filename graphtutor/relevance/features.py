@@ -16,7 +16,8 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin, 
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..core.inputs import check_choice, finite_numbers, list_names, require_memory
+from ..core.guards import check_choice, list_names, require_memory
+from ..core.inputs import finite_numbers
 from ..core.mixed import MOST_INTEGER_STATES, category_codes
 from ..core.simulate import Seed
 from .rules import FunctionRule, Rule

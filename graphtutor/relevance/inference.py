@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ..bayesnet.network import BayesianNetwork
-from ..core.inputs import list_names, require_memory
+from ..core.guards import list_names, require_memory
 from ..core.mixed import category_codes, cell_numbers
 
 # %% ../../nbs/relevance/inference.ipynb #7cb45f55

@@ -18,7 +18,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from ..bayesnet.network import BayesianNetwork
-from ..core.inputs import finite_numbers, list_names, require_columns
+from ..core.guards import list_names
+from ..core.inputs import finite_numbers, require_columns
 from ..core.mixed import as_frame
 from .inference import posterior
 

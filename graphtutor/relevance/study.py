@@ -17,7 +17,8 @@ from matplotlib.figure import Figure
 from sklearn.base import clone
 
 from ..core import plots
-from ..core.inputs import check_number, require_unique
+from ..core.guards import check_number
+from ..core.inputs import require_unique
 from ..core.parallel import repeat
 from ..core.simulate import Seed
 from .effect import paired_interval

@@ -13,7 +13,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from ..core.containers import as_pandas, unmasked
-from ..core.inputs import densified, list_names, require_unique
+from ..core.guards import list_names
+from ..core.inputs import densified, require_unique
 
 # %% ../../nbs/relevance/tables.ipynb #e97b1554
 def checked_table(estimator: BaseEstimator, X: Any, *, reset: bool) -> Any:

@@ -15,7 +15,7 @@ from scipy import stats
 from scipy.special import expit
 
 from ..bayesnet.network import BayesianNetwork
-from ..core.inputs import check_number
+from ..core.guards import check_number
 from ..core.simulate import Seed
 from .inference import posterior
 from .rules import FunctionRule, NetworkRule
