@@ -2,6 +2,7 @@
 
 Each figure comes from a process of its own. "Python" is a warm `fit`, and "Command" is the whole
 of `graphtutor learn` on a CSV file, start-up included. Memory is the process's peak.
+A row reads "nan" if either process ran past the limit.
 """
 
 import subprocess
@@ -22,7 +23,7 @@ from graphtutor.course.methods import METHODS
 # Rows and columns: the usual size, and then ten times the entries in either direction.
 SINGLE_AXIS = [(1000, 30), (10_000, 30), (1000, 300)]
 MULTI_AXIS = [(200, 100), (2000, 100), (200, 1000)]
-LIMIT = 60  # seconds for one process
+LIMIT = 300  # seconds for one process
 FIT = """
 import sys, time, numpy as np
 from graphtutor.core.stability import fit_graphs
@@ -70,8 +71,7 @@ def rows(methods: list[str], folder: Path) -> Iterator[dict[str, Any]]:
                 _, seconds, memory = run(FIT, method, folder / "data.npy")
                 total, peak = run(COMMAND, "learn", folder / "data.csv", *options)
             except subprocess.TimeoutExpired:
-                yield {"Method": method, "Rows × columns": f"{n:,} × {p:,}", "s": f"> {LIMIT}"}
-                continue
+                seconds = memory = total = peak = np.nan
             yield {
                 "Method": method,
                 "Rows × columns": f"{n:,} × {p:,}",

@@ -21,7 +21,7 @@ import graphtutor as gt
 from benchmarks import _peers
 from benchmarks._timing import print_table, timed
 
-LIMIT = 45  # seconds for one process
+LIMIT = 120  # seconds for one process
 SEED = 2027
 CHILD = "import sys; from benchmarks.sweep import time_calls; time_calls(*sys.argv[1:])"
 
@@ -82,6 +82,11 @@ def lasso_by_cross_validation(X: np.ndarray) -> Any:
     return GraphicalLassoCV().fit(X / X.std(axis=0))
 
 
+def greedy_search(data: Any) -> Any:
+    """pyAgrum, whose further threads pay only on larger tables."""
+    return _peers.greedy_arcs(data, threads=1 if len(data) < 2000 else os.cpu_count() or 1)
+
+
 def our_distribution(X: np.ndarray) -> Any:
     fitted = gt.VonMisesFisher.fit(X)
     return fitted.logpdf(X), fitted.sample(len(X))
@@ -117,7 +122,7 @@ class Case(NamedTuple):
     peer: Callable[[Any], Any] | None = None
 
 
-GREEDY = "pyAgrum", partial(_peers.greedy_arcs, threads=os.cpu_count() or 1)
+GREEDY = "pyAgrum", greedy_search
 THEIR_PC = "causal-learn PC", partial(_peers.causal_learn, "PC", alpha=0.01)
 THEIR_BOSS = "causal-learn BOSS", partial(_peers.causal_learn, "BOSS")
 TABLES, MATRICES = [(600, 12), (4000, 60)], [(70, 50), (700, 400)]

@@ -25,7 +25,7 @@ from graphtutor.bayesnet.metagraph import (
     fourier_features,
     hamming_kernel,
 )
-from graphtutor.bayesnet.orders import Ordering, ParentPicker
+from graphtutor.bayesnet.orders import Families, Ordering
 from graphtutor.bayesnet.proxy import Proxy
 from graphtutor.bayesnet.scores import make_score, members
 from graphtutor.bayesnet.search import family_bdeu, family_bic, family_scorer, moves
@@ -147,10 +147,38 @@ def test_order_search_finds_the_best_of_all_dags(seed):
 @given(seeds)
 def test_shortcuts_leave_an_ordering_as_if_picked_afresh(seed):
     table, rng = mixed_table(categories()), np.random.default_rng(seed)
-    picker = ParentPicker(make_score(table), make_constraints(table.nodes, max_parents=2))
-    state = Ordering(picker, rng.permutation(12).tolist(), rng)
+    families = Families(make_score(table), make_constraints(table.nodes, max_parents=2))
+    state = Ordering(families, rng.permutation(12).tolist(), rng)
     state.shake(seed % 12)
-    assert state.picks == Ordering(picker, state.order, rng).picks
+    fresh = Ordering(families, state.order.tolist(), rng)
+    assert all(map(np.array_equal, state.state, fresh.state))
+
+
+@few
+@given(seeds, st.booleans())
+def test_a_move_finds_the_best_of_all_places(seed, gaussian):
+    rng = np.random.default_rng(seed)
+    X = gt.simulate_mechanism(12, 300, "gaussian", random_state=seed).X
+    table = mixed_table(X if gaussian else categories())
+    score, (node, *rest) = make_score(table), rng.permutation(12).tolist()
+    families = Families(score, make_constraints(table.nodes))
+
+    def placed(k):
+        return Ordering(families, [*rest[:k], node, *rest[k:]], rng)
+
+    state = placed(seed % 12)
+    state.move(node)
+    assert state.total == pytest.approx(max(placed(k).total for k in range(12)), abs=2 * score.tol)
+    assert state.total == pytest.approx(sum(score.family(*f) for f in enumerate(state.parents())))
+
+
+@pytest.mark.parametrize("data", [numbers(), categories(), mixed()])
+def test_toggled_penalties_are_those_of_the_toggled_families(data):
+    score = make_score(mixed_table(data))
+    options = np.eye(score.n_nodes, dtype=bool)
+    options[:, [0, 3]] ^= True
+    options[1, 1] = False
+    assert score.toggled_penalties(1, [0, 3]) == pytest.approx(score.penalty(1, options))
 
 
 def test_order_search_beats_the_true_alarm_network():

@@ -10,7 +10,6 @@ from collections.abc import Hashable, Iterable, Sequence
 from itertools import combinations
 from typing import Any
 
-import networkx as nx
 import numpy as np
 
 from ..core.graph import Graph
@@ -27,6 +26,8 @@ def topological_order(
         waiting -= adjacency[node]
         order += np.flatnonzero(adjacency[node] & (waiting == 0)).tolist()
     if len(order) < len(adjacency):
+        import networkx as nx  # slow to import, and a search does not need it
+
         cycle = [i if nodes is None else nodes[i] for i, _ in nx.find_cycle(nx.DiGraph(adjacency))]
         fault = "an undirected edge or a cycle" if len(cycle) == 2 else "a cycle"
         raise ValueError(
@@ -45,6 +46,8 @@ def dag_matrix(dag: Graph) -> np.ndarray:
 
 def d_separated(dag: Graph, a: Hashable, b: Hashable, given: Any = ()) -> bool:
     """Whether the DAG makes nodes `a` and `b` independent given one node, or several."""
+    import networkx as nx
+
     several = isinstance(given, Iterable) and not isinstance(given, str)
     x, y, *rest = dag.positions([a, b, *(given if several else [given])])
     if x == y or x in rest or y in rest:

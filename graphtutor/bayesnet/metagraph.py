@@ -34,19 +34,19 @@ def gp_prediction(kernel: np.ndarray, y: np.ndarray, noise: float, cross: np.nda
     return y.mean() + cross @ np.linalg.solve(kernel + noise * np.eye(len(y)), y - y.mean())
 
 # %% ../../nbs/bayesnet/13_search_by_proxy.ipynb #3fa106e1
-def most_likely(kernels: Sequence[np.ndarray], y: np.ndarray) -> tuple[int, np.ndarray]:
+def most_likely(kernels: Sequence[np.ndarray], y: np.ndarray) -> tuple[int, float]:
     """Choose a kernel matrix and a noise level by marginal likelihood.
 
-    Returns the kernel's position and α = (K + σ²I)⁻¹y. The overall scale is fitted too.
+    Returns the kernel's position and the noise variance. The overall scale is fitted too.
     """
     spectra, bases = np.linalg.eigh(np.array(kernels))
-    scale = np.maximum(spectra.mean(axis=1), 1e-12)[:, None, None]
-    variances = spectra[:, None].clip(0) + scale * np.logspace(-6, 0, 7)[:, None]
+    noises = np.outer(np.maximum(spectra.mean(axis=1), 1e-12), np.logspace(-6, 0, 7))
+    variances = spectra[:, None].clip(0) + noises[..., None]
     rotated = (y @ bases)[:, None]
     misfit = np.sum(rotated**2 / variances, axis=2) + 1e-300
     cost = len(y) * np.log(misfit) + np.log(variances).sum(axis=2)
     best, noise = np.unravel_index(cost.round(4).argmin(), cost.shape)
-    return int(best), bases[best] @ (rotated[best, 0] / variances[best, noise])
+    return int(best), float(noises[best, noise])
 
 
 class FourierModel:
@@ -81,8 +81,10 @@ class MetaGraphGP:
         self.bits_, self.mean_, decays = bits.astype(float), y.mean(), np.logspace(-4, 0, 5)
         curves = [hamming_kernel(bits.shape[1], d ** np.arange(self.order + 1)) for d in decays]
         distances = self._distances(bits)
-        best, self.alpha_ = most_likely([curve[distances] for curve in curves], y - self.mean_)
+        best, noise = most_likely([curve[distances] for curve in curves], y - self.mean_)
         self.decay_, self.curve_ = decays[best], curves[best]
+        noisy = self.curve_[distances] + noise * np.eye(len(y))
+        self.alpha_ = np.linalg.solve(noisy, y - self.mean_)
         return self
 
     def predict(self, bits: np.ndarray) -> np.ndarray:

@@ -36,7 +36,7 @@ class Surrogate:
         self.learn(bits, y)
 
     def learn(self, bits: Array, y: Array) -> None:
-        """Add training graphs, and refit. The curvature is chosen only the first time."""
+        """Add training graphs, and refit. Curvature and noise are chosen only the first time."""
         old = len(self.y)
         self.bits, self.y = np.concatenate([self.bits, bits]), np.append(self.y, y)
         self.kernels = np.pad(self.kernels, [(0, 0), (0, len(y)), (0, len(y))])
@@ -44,8 +44,11 @@ class Surrogate:
             self.kernels[:, :, old:] += self._shared(k, bits[:, k])
         self.kernels[:, old:, :old] = self.kernels[:, :old, old:].transpose(0, 2, 1)
         edges, pairs = self.kernels
-        best, self.alpha = most_likely([edges + w * pairs for w in self.curvatures], self.y)
-        self.curvatures = [self.curvatures[best]]
+        if not old:
+            best, self.noise = most_likely([edges + w * pairs for w in self.curvatures], self.y)
+            self.curvature = self.curvatures[best]
+        noisy = edges + self.curvature * pairs + self.noise * np.eye(len(edges))
+        self.alpha = np.linalg.solve(noisy, self.y)
 
     def _shared(self, k: int, parents: Array) -> tuple[Array, Array]:
         weighted, columns = self.bits[:, k] * self.relevance[k], parents.T.astype(float)
@@ -54,7 +57,7 @@ class Surrogate:
 
     def predict(self, k: int, parents: list[int]) -> tuple[float, Array]:
         """The part of the score due to child `k`, and how toggling each parent would change it."""
-        bits, relevance, curvature = self.bits[:, k], self.relevance[k], self.curvatures[0]
+        bits, relevance, curvature = self.bits[:, k], self.relevance[k], self.curvature
         own = bits[:, parents] * relevance[parents]
         edges, squares = own.sum(axis=1), own**2
         value = self.alpha @ (edges + curvature * (edges**2 - squares.sum(axis=1)) / 2)
@@ -106,12 +109,9 @@ class Proxy:
 
     def toggles(self, child: int, parents: int) -> Array:
         """The model's estimate of `Score.toggles`."""
-        options = np.eye(len(self.nodes), dtype=bool)
-        options[:, members(parents)] ^= True
-        options[child, child] = False
-        model, k = divmod(child, len(self.groups[0]))
-        value, change = self.models[model].predict(k, members(parents))
-        values = value + change - self.score.penalty(child, options)
+        (model, k), listed = divmod(child, len(self.groups[0])), members(parents)
+        value, change = self.models[model].predict(k, listed)
+        values = value + change - self.score.toggled_penalties(child, listed)
         values[child] *= -1
         return values
 

@@ -52,6 +52,9 @@ class Score(ABC):
         # A regression on nearly as many parents as rows fits perfectly, whatever BIC charges.
         self.most_parents = max(1, self.n_rows // 10) if len(table.values) else self.n_nodes
         self._around: dict[int, np.ndarray] = {}
+        # What each node adds to a set: to the log of its cells, and to its count of numbers.
+        self._breadth, split = np.zeros((self.n_nodes, 2)), len(table.sizes)
+        self._breadth[:split, 0], self._breadth[split:, 1] = np.log(table.sizes, dtype=float), 1
 
     @abstractmethod
     def joint(self, nodes: int) -> float:
@@ -86,11 +89,20 @@ class Score(ABC):
 
     def penalty(self, children: Any, parents: np.ndarray) -> np.ndarray:
         """BIC's charge for families; each row of `parents` marks the parents of one."""
-        split, sizes = len(self.table.sizes), np.ones(self.n_nodes)
-        sizes[:split] = self.table.sizes
-        cells, numeric = np.exp(parents @ np.log(sizes)), parents[..., split:].sum(axis=-1)
-        joint = _n_parameters(cells * sizes[children], numeric + (np.asarray(children) >= split))
-        return self.price * (joint - _n_parameters(cells, numeric))
+        return self._charge(children, parents @ self._breadth)
+
+    def toggled_penalties(self, child: int, parents: list[int]) -> np.ndarray:
+        """`penalty` with each parent in turn added or removed; entry `child` changes nothing."""
+        signs = np.ones((self.n_nodes, 1))
+        signs[parents], signs[child] = -1, 0
+        return self._charge(child, self._breadth[parents].sum(axis=0) + signs * self._breadth)
+
+    def _charge(self, children: Any, breadth: np.ndarray) -> np.ndarray:
+        joint, given = (
+            _n_parameters(np.exp(sums[..., 0]), sums[..., 1])
+            for sums in (breadth + self._breadth[children], breadth)
+        )
+        return self.price * (joint - given)
 
     def as_bic(self) -> "Score":
         """The BIC of the same table."""
@@ -136,6 +148,7 @@ class GaussianScore(Score):
         super().__init__(table)
         self._correlation = table.values @ table.values.T / self.n_rows
         self._correlation[np.diag_indices(self.n_nodes)] += 1e-13  # keeps every block invertible
+        self._by_size = self._value(0, np.arange(self.n_nodes + 2)).tolist()
 
     def _value(self, log_det: Any, size: Any) -> Any:
         return -self.n_rows / 2 * (log_det + size * _ENTROPY) - self.price * _n_parameters(1, size)
@@ -147,8 +160,9 @@ class GaussianScore(Score):
     def _neighbours(self, nodes: int) -> np.ndarray:
         index = np.array(members(nodes), np.int64)
         log_dets = neighbour_log_dets(self._correlation, index)
-        scores = self._value(0, len(index) + 1) - self.n_rows / 2 * log_dets
-        scores[index] += self._value(0, len(index) - 1) - self._value(0, len(index) + 1)
+        fewer, more = self._by_size[len(index) - 1], self._by_size[len(index) + 1]
+        scores = more - self.n_rows / 2 * log_dets
+        scores[index] += fewer - more
         return scores
 
 # %% ../../nbs/bayesnet/scores.ipynb #e956bace

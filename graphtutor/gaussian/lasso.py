@@ -62,7 +62,8 @@ def graphical_lasso(
         With `precision`, `covariance`, `converged`, `residual` and `n_iter`.
     """
     S, alpha = check_problem(S, alpha)
-    blocks = screen(S, alpha)
+    # With few variables, finding the blocks takes longer than it saves.
+    blocks = screen(S, alpha) if len(S) > 120 else np.zeros(len(S), int)
     fit = solve_blocks(
         S, alpha, blocks, residual=optimality_residual, start=start, tol=tol, max_iter=max_iter
     )

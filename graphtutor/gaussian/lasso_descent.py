@@ -43,12 +43,13 @@ class _Descent:
         self.sizes, self.pivots = np.zeros(p, np.int64), np.ones(p)
         self.change, self.n_iter = 0.1, 0
         if precision is not None:
-            entries = precision.tocsr().tocoo()  # row by row
-            keep = (entries.row != entries.col) & (self._penalty(*entries.coords) < np.inf)
-            rows, cols = entries.row[keep], entries.col[keep]
+            rows, cols = precision.coords
+            keep = np.flatnonzero((rows != cols) & (self._penalty(rows, cols) < np.inf))
+            keep = keep[np.argsort(rows[keep], kind="stable")]  # row by row
+            rows, cols = rows[keep], cols[keep]
             self.sizes = np.bincount(rows, minlength=p).astype(np.int64)
             self.neighbours[self._slots()] = cols
-            self.betas[self._slots()] = -entries.data[keep] / precision.diagonal()[rows]
+            self.betas[self._slots()] = -precision.data[keep] / precision.diagonal()[rows]
 
     def _penalty(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         return self.penalties[rows % len(self.penalties), cols]
@@ -130,7 +131,8 @@ def _certify(
         return Solution(precision, W, float(bound))
     # Rounding spoils an inverse in proportion to the condition number.
     rounding = np.finfo(W.dtype).eps * _longest_row(W) ** 2 / descent.pivots.min()
-    dense = precision.astype(float if 10 * rounding > aim and bound > aim else W.dtype).toarray()
+    exact = precision.toarray()
+    dense = exact.astype(float if 10 * rounding > aim and bound > aim else W.dtype)
     factorise, invert = linalg.get_lapack_funcs(("potrf", "potri"), [dense])
     factor, failed = factorise(dense.T, lower=True, overwrite_a=True, clean=False)
     if failed:
@@ -139,7 +141,7 @@ def _certify(
     if error > aim:
         half = invert(factor, lower=True, overwrite_c=True)[0].T
         inverse = np.where(np.tri(len(W), dtype=bool), half.T, half)
-        error = residual(descent.S, descent.penalties, precision.toarray(), inverse)
+        error = residual(descent.S, descent.penalties, exact, inverse)
     return Solution(precision, W, float(error))
 
 # %% ../../nbs/gaussian/lasso_descent.ipynb #08db92ac

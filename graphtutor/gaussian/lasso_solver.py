@@ -121,6 +121,8 @@ def _block_start(start: LassoFit, index: np.ndarray) -> Solution:
 
 def _aim(alpha: np.ndarray, variance: np.ndarray, tol: float) -> float:
     """The tolerance, tightened to 1% of a typical penalty when penalties are tiny."""
+    if alpha.min() > 100 * tol * variance.max():
+        return tol
     levels = np.atleast_1d(alpha)[:32] / np.median(variance)
     typical = np.median(levels[levels > 0]) if levels.any() else 0
     return float(min(tol, max(0.01 * typical, 1e-7)))
