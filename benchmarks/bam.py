@@ -104,7 +104,7 @@ def arrows() -> Rows:
         p: partial(cached(causal_learn), p) for p in PEERS
     }
     for mechanism in [*(m for m in PUBLISHED_SIX if m != "linear"), "mlp", "linear", "gaussian"]:
-        cases = list(draws(20, 500, mechanism, 10))
+        cases = list(draws(20, 500, mechanism, 30))
         means = {
             name: np.mean([judge(dag, method(X)) for X, dag in cases], axis=0)
             for name, method in methods.items()

@@ -156,7 +156,7 @@ def test_independent_columns_get_almost_no_edges():
     assert gt.BAM().fit(list(product(range(3), repeat=4))).graph_.n_edges == 0
 
 
-@pytest.mark.parametrize("mechanism", [*PUBLISHED_SIX, "absolute", "bump", "gaussian"])
+@pytest.mark.parametrize("mechanism", [*PUBLISHED_SIX, "absolute", "bump", "rational", "gaussian"])
 def test_it_beats_the_baselines(mechanism):
     cases = [gt.simulate_mechanism(20, 200, mechanism, random_state=100 + s) for s in range(5)]
     best = max(precision(score, cases) for score in (additive_scores, partial_correlation_scores))
@@ -180,11 +180,19 @@ def test_arrows_are_mostly_right_and_mostly_drawn():
     assert np.mean(scores, axis=0).min() > 0.85
 
 
-def test_gaussian_chains_are_found_and_mostly_left_undirected():
+def test_gaussian_chains_are_found_and_left_undirected():
     chain = gt.chain_graph(8)
     precision = gt.graph_precision(chain, slack=0.5)
     tables = [gt.sample_gaussian(precision, 1000, random_state=seed) for seed in range(20)]
     graphs = [gt.BAM().fit(X).graph_ for X in tables]
     assert all(gt.precision_recall(chain, graph).recall == 1 for graph in graphs)
-    assert np.mean([gt.structural_hamming_distance(chain, graph) for graph in graphs]) < 0.75
-    assert sum(graph.edges["directed"].any() for graph in graphs) <= 3
+    assert np.mean([gt.structural_hamming_distance(chain, graph) for graph in graphs]) < 0.2
+    assert sum(graph.edges["directed"].any() for graph in graphs) <= 1
+
+
+def test_parents_with_a_common_cause_are_seldom_joined():
+    dag, rng = np.zeros((5, 5)), np.random.default_rng(0)
+    dag[[0, 0, 1, 2, 3], [1, 2, 3, 3, 4]] = 1
+    weights = dag * rng.uniform(0.5, 1, (20, 5, 5)) * rng.choice([-1, 1], (20, 5, 5))
+    tables = rng.normal(size=(20, 500, 5)) @ np.linalg.inv(np.eye(5) - weights)
+    assert np.mean([chances(X)[1, 2] > 0.5 for X in tables]) <= 0.25

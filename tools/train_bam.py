@@ -1,4 +1,4 @@
-"""Train BAM. With no options this remakes the shipped weights, in about 40 minutes on one core.
+"""Train BAM. With no options this remakes the shipped weights, in about an hour on one core.
 
 Stop it at any time; the same command continues from the checkpoint.
 """
