@@ -502,6 +502,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                    'graphtutor/causal/bam_prior.py'),
                                              'graphtutor.causal.bam_prior._tree': ( 'causal/bam_prior.html#_tree',
                                                                                     'graphtutor/causal/bam_prior.py'),
+                                             'graphtutor.causal.bam_prior.simulate_coarse': ( 'causal/bam_prior.html#simulate_coarse',
+                                                                                              'graphtutor/causal/bam_prior.py'),
                                              'graphtutor.causal.bam_prior.simulate_rough': ( 'causal/bam_prior.html#simulate_rough',
                                                                                              'graphtutor/causal/bam_prior.py'),
                                              'graphtutor.causal.bam_prior.simulate_sparse_gaussian': ( 'causal/bam_prior.html#simulate_sparse_gaussian',
