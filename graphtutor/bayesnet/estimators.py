@@ -22,6 +22,7 @@ from ..core.graph import Graph
 from ..core.guards import check_number, reusable
 from ..core.inputs import require_columns
 from ..core.mixed import as_frame, mixed_table
+from ..core.parallel import one_thread
 
 # %% ../../nbs/bayesnet/estimators.ipynb #e3f17cd2
 def score_dag(
@@ -96,7 +97,8 @@ class ScoreSearch(BaseEstimator, ABC):
         rules = make_constraints(table.nodes, **{name: getattr(self, name) for name in names})
         if self.max_parents is None:
             rules = rules._replace(max_parents=score.most_parents)
-        dag = self._search(score, rules)
+        with one_thread():
+            dag = self._search(score, rules)
 
         weights = edge_weights(score, dag)
         pattern = (weights + weights.T) * cpdag_matrix(dag, rules.known)
@@ -153,8 +155,9 @@ class OrderSearch(ScoreSearch):
 
     Parameters
     ----------
-    patience : int
-        How many rounds of shaking every node may fail in a row. More is slower and better.
+    patience : int, optional
+        How many rounds of shaking every node may fail in a row. More is slower and better. By
+        default 2 to 14: fewest for a few columns, which hide few traps, and for hundreds.
     random_state : int, optional
     score, ess, categorical, required, forbidden, tiers, max_parents, start
         See `ScoreSearch`, which also lists the results: `dag_`, `graph_` and `score_`.
@@ -164,7 +167,7 @@ class OrderSearch(ScoreSearch):
         self,
         score: str = "bic",
         *,
-        patience: int = 2,
+        patience: int | None = None,
         random_state: int | None = 0,
         ess: float = 1.0,
         categorical: Any = "auto",
@@ -178,9 +181,11 @@ class OrderSearch(ScoreSearch):
         super().__init__(score, ess, categorical, required, forbidden, tiers, max_parents, start)
 
     def _search(self, score: Score, rules: Constraints) -> np.ndarray:
-        check_number("patience", self.patience, integer=True)
+        usual = max(2, min(score.n_nodes // 4, 800 // score.n_nodes))
+        patience = usual if self.patience is None else self.patience
+        check_number("patience", patience, integer=True)
         rng = np.random.default_rng(self.random_state)
         first = HillClimb()._search(score, rules)
-        found = search_orders(score, rules._replace(start=first), patience=self.patience, rng=rng)
+        found = search_orders(score, rules._replace(start=first), patience=patience, rng=rng)
         found = climb(score.toggles, rules._replace(start=found), tol=score.tol)
         return found if score.total(found) > score.total(first) + score.tol else first

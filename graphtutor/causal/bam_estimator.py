@@ -24,6 +24,7 @@ from ..core.correlations import correlation, require_distinct_columns, standardi
 from ..core.graph import Graph
 from ..core.guards import check_choice, check_number, require_memory
 from ..core.inputs import Labelled, numeric_table
+from ..core.parallel import one_thread
 
 # %% ../../nbs/causal/bam_estimator.ipynb #703c7ae5
 def _canonical(table: Labelled) -> tuple[np.ndarray, np.ndarray]:
@@ -108,9 +109,10 @@ class BAM(BaseEstimator):
         table = numeric_table(X)
         network = _shipped() if self.weights is None else load_weights(self.weights).network
         _require_room(network, *table.values.shape)
-        z, order = _canonical(table)
+        with one_thread(table.values.shape[1] <= 150):
+            z, order = _canonical(table)
+            P, triples, chances = self._read(network, z)
 
-        P, triples, chances = self._read(network, z)
         skeleton = P[..., 1] > self.threshold
         pattern = orient(skeleton, triples[chances > 0.5].tolist(), np.zeros_like(skeleton))
 

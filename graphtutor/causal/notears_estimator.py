@@ -20,7 +20,7 @@ from ..core.correlations import correlation, require_distinct_columns, standardi
 from ..core.graph import Graph
 from ..core.guards import check_choice, check_number, require_memory, warn_unconverged
 from ..core.inputs import numeric_table
-from ..core.parallel import progress_bar
+from ..core.parallel import one_thread, progress_bar
 
 # %% ../../nbs/causal/notears_estimator.ipynb #70456ee8
 Gradients = Callable[[], list[torch.Tensor]]
@@ -187,11 +187,12 @@ class Notears(BaseEstimator):
         first = torch.tensor(start, dtype=torch.float32)
         problem = _linear(data, first) if linear else _networks(data, first, rng, alpha / 4)
 
-        if not linear:  # an arch has no slope at first, and the penalty would never let it grow
-            _descend(*problem, alpha / 10, 0.01, 0.0, np.full(100, 0.05))
         multiplier, rho, h = 0.0, 0.01, np.inf
         self.history_: list[np.ndarray] = []
-        with progress_bar(self.progress, "Notears", "round") as bar:
+        small = d * d * (d if linear else n * hidden) < 5e7
+        with one_thread(small), progress_bar(self.progress, "Notears", "round") as bar:
+            if not linear:  # an arch has no slope at first, and the penalty would never let it grow
+                _descend(*problem, alpha / 10, 0.01, 0.0, np.full(100, 0.05))
             while h > self.tol and len(self.history_) < self.max_iter:
                 steps = 100 if self.history_ else 300
                 rates = np.geomspace(0.05, 0.02, steps)

@@ -20,6 +20,7 @@ from .notears_estimator import Notears
 from .sugar_estimator import Sugar
 from .sugar_models import WaveModel
 from ..core.guards import check_number
+from ..core.parallel import one_thread
 
 # %% ../../nbs/causal/sinkhorn_gan.ipynb #99943ba7
 _NOISE = 5  # inputs of pure noise
@@ -106,19 +107,20 @@ class SinkhornGAN(BaseEstimator):
             {"params": critic, "maximize": True},
         ]
         optimiser = torch.optim.Adam(groups, betas=(0.5, 0.99), fused=True)
-        for step in range(self.steps):
-            for group, rate in zip(optimiser.param_groups, (0.02, 0.003), strict=True):
-                group["lr"] = rate * (1 - step / self.steps)
-            rows = torch.from_numpy(rng.integers(len(x), size=(2, self.batch_size)))
-            values = torch.cat([real[rows], self._generate(given[rows], rng)])
-            pairs = torch.cat(
-                [values, given[rows].repeat(2, 1, 1) * (2 / Z.shape[1] ** 0.5)], dim=2
-            )
-            optimiser.zero_grad()
-            _divergence(
-                torch.cat([pairs, _apply(critic, pairs).tanh() / 2], dim=2), self.blur
-            ).backward()
-            optimiser.step()
+        with one_thread(self.width * self.batch_size < 1e5):
+            for step in range(self.steps):
+                for group, rate in zip(optimiser.param_groups, (0.02, 0.003), strict=True):
+                    group["lr"] = rate * (1 - step / self.steps)
+                rows = torch.from_numpy(rng.integers(len(x), size=(2, self.batch_size)))
+                values = torch.cat([real[rows], self._generate(given[rows], rng)])
+                pairs = torch.cat(
+                    [values, given[rows].repeat(2, 1, 1) * (2 / Z.shape[1] ** 0.5)], dim=2
+                )
+                optimiser.zero_grad()
+                _divergence(
+                    torch.cat([pairs, _apply(critic, pairs).tanh() / 2], dim=2), self.blur
+                ).backward()
+                optimiser.step()
         self.network_ = [weights.detach() for weights in self.network_]
         return self
 

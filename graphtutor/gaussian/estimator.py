@@ -22,6 +22,7 @@ from ..core.graph import Graph
 from ..core.guards import check_choice, check_number, reusable
 from ..core.inputs import in_memory, numeric_table
 from ..core.missing import fill_gaps, shared_rows
+from ..core.parallel import one_thread
 from ..core.stability import stars
 from ..core.stores import chunks_of
 from .copula import normal_scores, skeptic
@@ -169,17 +170,18 @@ class GraphicalLasso(BaseEstimator):
                 S = correlate(scores)
 
         search = None
-        if alpha is None and self.criterion == "stars":
-            alpha, search = stars(self, X, random_state=self.random_state)
-            alpha = np.asarray(alpha)
-        elif alpha is None:
-            if self.criterion == "ebic":
-                search = ebic_scores(S, n, weights, self.gamma)
-            else:
-                search = cv_scores(S, scores, correlate, weights, self.folds, self.random_state)
-            alpha = np.asarray(search.idxmin())
-        penalty = np.where(np.equal(weights, 1), alpha, weights)
-        fit = graphical_lasso(S, penalty, tol=self.tol, max_iter=self.max_iter)
+        with one_thread(p <= 400):
+            if alpha is None and self.criterion == "stars":
+                alpha, search = stars(self, X, random_state=self.random_state)
+                alpha = np.asarray(alpha)
+            elif alpha is None:
+                if self.criterion == "ebic":
+                    search = ebic_scores(S, n, weights, self.gamma)
+                else:
+                    search = cv_scores(S, scores, correlate, weights, self.folds, self.random_state)
+                alpha = np.asarray(search.idxmin())
+            penalty = np.where(np.equal(weights, 1), alpha, weights)
+            fit = graphical_lasso(S, penalty, tol=self.tol, max_iter=self.max_iter)
 
         partials = partial_correlation(fit.precision)
         self.graph_ = Graph(partials, nodes)

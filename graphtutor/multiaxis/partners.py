@@ -13,10 +13,9 @@ from typing import NamedTuple
 import numba
 import numpy as np
 from scipy import sparse
-from threadpoolctl import threadpool_limits
 
 from ..core.guards import require_memory
-from ..core.parallel import progress_bar
+from ..core.parallel import one_thread, progress_bar
 from .million import partner_recall
 from .selection import EdgeRule, as_adjacency, distinct_pairs
 from .spectra import Spectrum
@@ -168,7 +167,7 @@ def strongest_partners(
     if not exact:
         importlib.import_module("faiss")  # so that the limit below reaches it
     # The libraries' own threads wait by spinning, which is ruinous on a busy machine.
-    with progress_bar(progress, "Edges", " nodes", d) as bar, threadpool_limits(1):
+    with progress_bar(progress, "Edges", " nodes", d) as bar, one_thread():
 
         def search(nodes: np.ndarray, candidates: np.ndarray) -> None:
             partners[nodes], scores[nodes] = points.best(nodes, candidates, k)

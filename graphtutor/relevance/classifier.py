@@ -21,10 +21,11 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from ..core.guards import check_number, list_names, require_memory, warn_unconverged
 from ..core.inputs import finite_numbers
+from ..core.parallel import one_thread
 from ..core.simulate import Seed
 from .boltzmann import pretrain
 from .fine_tuning import fine_tune
-from .stack import few_threads, logits, random_stack
+from .stack import logits, random_stack
 from .tables import checked_table
 
 # %% ../../nbs/relevance/classifier.ipynb #dcb690e9
@@ -180,7 +181,7 @@ class DeepBeliefClassifier(ClassifierMixin, BaseEstimator):
             np.divide(values - model.mean_, model.scale_, out=inputs)
             targets[np.arange(n_rows), codes] = 1
         rngs = [np.random.default_rng(model.random_state) for model, _, _ in members]
-        with few_threads(n_weights * min(self.batch_size, n_rows)):
+        with one_thread(n_weights * min(self.batch_size, n_rows) < 2e6):
             stack = random_stack(widths, rngs)
             if self.pretrain_steps:
                 pretrain(stack, X, rngs, n_steps=self.pretrain_steps, batch_size=self.batch_size)
@@ -213,7 +214,7 @@ class DeepBeliefClassifier(ClassifierMixin, BaseEstimator):
             for weights, biases in zip(self.coefs_, self.intercepts_, strict=True)
         ]
         result = np.empty((len(values), len(self.classes_)))
-        with few_threads(min(len(values), 2048) * sum(weights.size for weights in self.coefs_)):
+        with one_thread(min(len(values), 2048) * sum(w.size for w in self.coefs_) < 2e6):
             for start in range(0, len(values), 2048):  # a block's activations stay in the cache
                 block = torch.from_numpy((values[start : start + 2048] - self.mean_) / self.scale_)
                 result[start : start + 2048] = logits(layers, block.T[None]).softmax(1)[0].T.numpy()
