@@ -189,7 +189,7 @@ class Notears(BaseEstimator):
 
         multiplier, rho, h = 0.0, 0.01, np.inf
         self.history_: list[np.ndarray] = []
-        small = d * d * (d if linear else n * hidden) < 5e7
+        small = d * d * (10 * d if linear else n * hidden) < 5e7
         with one_thread(small), progress_bar(self.progress, "Notears", "round") as bar:
             if not linear:  # an arch has no slope at first, and the penalty would never let it grow
                 _descend(*problem, alpha / 10, 0.01, 0.0, np.full(100, 0.05))

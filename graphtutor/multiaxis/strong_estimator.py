@@ -14,6 +14,7 @@ import numpy as np
 
 from ..core.graph import Graph
 from ..core.guards import check_choice, check_number, require_memory, warn_unconverged
+from ..core.parallel import one_thread
 from .base import MultiAxisEstimator
 from .data import read_modalities, residual
 from .selection import EdgeRule
@@ -106,7 +107,8 @@ class StrongProduct(MultiAxisEstimator):
 
         left = residual(data.modalities[0].values, self.remove_mean)
         variance = np.mean(left**2)
-        (A, within, between), error, self.n_iter_ = self._solve(left / np.sqrt(variance))
+        with one_thread(min(left.shape) < 1000):
+            (A, within, between), error, self.n_iter_ = self._solve(left / np.sqrt(variance))
         self.converged_ = error <= self.tol
         if not self.converged_:
             warn_unconverged("StrongProduct", error, self.tol, self.n_iter_)
