@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -27,8 +28,15 @@ STUDENT = tasks.student_network()
 INPUTS = ["intelligence", "difficulty"]
 
 
-def around_first_column(X):
-    return stats.norm(X.iloc[:, 0].astype(float))
+@dataclass(frozen=True)
+class AroundFirstColumn:
+    """A function would put its address, which differs between workers, in the tests' names."""
+
+    def __call__(self, X):
+        return stats.norm(X.iloc[:, 0].astype(float))
+
+
+around_first_column = AroundFirstColumn()
 
 
 @parametrize_with_checks(
