@@ -57,7 +57,7 @@ def _forward(
     return chosen[:kept]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True)
 def _sweep(table: np.ndarray, k: int) -> None:
     """Put column k into the regression that `table` holds, or take it out again."""
     pivot = table[k].copy()
@@ -113,7 +113,7 @@ def stepwise(
     return chosen[:kept], coef[:kept], price
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True)
 def term_values(basis: np.ndarray, terms: np.ndarray) -> np.ndarray:
     """One row for each term. Term p · len(basis) + q is basis[p] · basis[q]."""
     values = np.empty((len(terms), basis.shape[1]))
@@ -124,7 +124,7 @@ def term_values(basis: np.ndarray, terms: np.ndarray) -> np.ndarray:
     return values
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True)
 def subtract_terms(
     y: np.ndarray, basis: np.ndarray, terms: np.ndarray, coef: np.ndarray
 ) -> np.ndarray:
@@ -137,7 +137,7 @@ def subtract_terms(
     return left
 
 # %% ../../nbs/causal/sugar_kernels.ipynb #a30ddc49
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True)
 def _place(sample: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
     """Each value's position among 128 bins, and how fast that changes with the value."""
     place, slope = np.empty(len(sample)), np.empty(len(sample))
@@ -148,7 +148,7 @@ def _place(sample: np.ndarray, scale: float) -> tuple[np.ndarray, np.ndarray]:
     return place, slope
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True)
 def density(sample: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, float]:
     """A kernel estimate of the density of `sample`, whose mean is zero, at each of `points`.
 
