@@ -1,12 +1,14 @@
 """A learner's first minutes, in JupyterLab in a real browser."""
 
 import os
+import re
 import secrets
 import shutil
 import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -65,8 +67,13 @@ def test_open_run_slide_and_pass(lab, tmp_path):
         notebook = page.locator(".jp-NotebookPanel", has=page.locator("h1:has-text('2. The')"))
         notebook.locator(".jp-Notebook-ExecutionIndicator[data-status='idle']").wait_for()
 
-        page.get_by_role("menuitem", name="Run", exact=True).click()
-        page.locator(".lm-Menu-itemLabel:text-is('Run All Cells')").click()
+        for _ in range(3):  # a notebook that has only just opened may not start
+            page.get_by_role("menuitem", name="Run", exact=True).click()
+            page.locator(".lm-Menu-itemLabel:text-is('Run All Cells')").click()
+            with suppress(AssertionError):
+                prompts = notebook.locator(".jp-InputPrompt")
+                expect(prompts).to_contain_text([re.compile(r"\[[*\d]")], timeout=20_000)
+                break
         expect(notebook).to_contain_text("soft_threshold: not attempted")
         expect(notebook.locator(".jp-InputPrompt:has-text('[*]')")).to_have_count(0)
         expect(notebook.locator("[data-mime-type$='jupyter.stderr']")).to_have_count(0)
