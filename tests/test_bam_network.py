@@ -22,7 +22,12 @@ from graphtutor.causal.arrows import collider_candidates
 from graphtutor.causal.bam_loss import three_class_loss
 from graphtutor.causal.bam_network import EXTENDED, PUBLISHED, Architecture, Network
 from graphtutor.causal.bam_optimizer import orthogonalize
-from graphtutor.causal.bam_prior import simulate_rough, simulate_sparse_gaussian, simulate_wide
+from graphtutor.causal.bam_prior import (
+    simulate_coarse,
+    simulate_rough,
+    simulate_sparse_gaussian,
+    simulate_wide,
+)
 from graphtutor.causal.bam_separation import separations
 from graphtutor.causal.bam_simulator import (
     MECHANISMS,
@@ -98,6 +103,15 @@ def test_rough_effects_show_on_the_edges_and_nowhere_between_unrelated_columns()
             counts = (np.histogram2d(*bins[:, pair].T, 8)[0] for pair in np.argwhere(pairs))
             found += [stats.chi2_contingency(table).pvalue < 0.001 for table in counts]
     assert np.mean(joined) > 0.9 and np.mean(unrelated) < 0.01
+
+
+def test_coarse_tables_are_often_all_binary_and_often_empty_but_never_constant():
+    rng = np.random.default_rng(0)
+    cases = [simulate_coarse(20, 12, rng) for _ in range(200)]
+    binary = np.array([all(len(np.unique(x)) == 2 for x in X.T) for X, _ in cases])
+    empty = np.array([not dag.any() for _, dag in cases])
+    assert all(np.allclose(X.std(axis=0), 1) for X, _ in cases)
+    assert 0.3 < binary.mean() < 0.5 and 0.2 < empty[binary].mean() < 0.55
 
 
 def test_wide_prior_has_empty_graphs_hubs_ties_and_heavy_tails():

@@ -28,7 +28,7 @@ class Families:
         self._free = ~(rules.required | rules.forbidden).T
         self.listed: list[tuple[int, int]] = []
         self._numbers: dict[tuple[int, int], int] = {}
-        self._starts, (toggles, leads) = [0], np.full((2, 4096), -1, np.int32)
+        toggles, leads = np.full((2, 4096), -1, np.int32)
         self.tree: Tree = np.zeros(1024), np.zeros(1024, np.int64), toggles, leads
         for family in enumerate(parent_sets(rules.required)):
             self._add(*family)
@@ -40,19 +40,20 @@ class Families:
         better = ((losses < 0) & self._free[child]).nonzero()[0]
         if parents.bit_count() >= self.max_parents:
             better = np.intersect1d(better, members(parents)).astype(int)
-        number, start, end = len(self.listed), self._starts[-1], self._starts[-1] + len(better)
+        number = len(self.listed)
+        start = self.tree[1].item(number)
+        end = start + len(better)
         sizes = number + 1, number + 2, end, end
         scores, starts, toggles, leads = map(_with_room, self.tree, sizes)
         scores[number], starts[number + 1] = -values[child], end
         toggles[start:end] = better[losses[better].argsort(kind="stable")]
         self.tree, self._numbers[child, parents] = (scores, starts, toggles, leads), number
         self.listed.append((child, parents))
-        self._starts.append(end)
         return number
 
     def explore(self, slot: int) -> None:
         """Make a slot lead to the family that its toggle gives."""
-        child, parents = self.listed[bisect(self._starts, slot) - 1]
+        child, parents = self.listed[bisect(self.tree[1].data, slot, hi=len(self.listed)) - 1]
         family = child, parents ^ 1 << self.tree[2].item(slot)
         number = self._numbers[family] if family in self._numbers else self._add(*family)
         self.tree[3][slot] = number

@@ -9,9 +9,8 @@ __all__ = ['fit_modalities']
 from collections.abc import Hashable, Mapping
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from ..core.guards import check_choice
+from ..core.parallel import one_thread
 from .data import MultiAxisData, residual, sum_of_squares
 from .eigenvalues import Term, slice_sizes
 from .gmgm import GmGMFit, fit_factors, remove_additive_mean
@@ -64,7 +63,7 @@ def fit_modalities(
     else:
         # Sparse products have their own threads, which idle BLAS threads would compete with.
         dense = not any(isinstance(X, SparseTable) for X in tensors)
-        with threadpool_limits(None if dense else 1, "blas"):
+        with one_thread(not dense):
             spectra = truncated_spectra(
                 tensors, structure, rank, centred=remove_mean, progress=progress
             )
