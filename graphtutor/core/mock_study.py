@@ -20,6 +20,7 @@ _UNITS = ";;mmol/L;mU/L;µg/L;mmol/L;mg/L;ng/L;ng/L;µg/L;µmol/L;mmol/L;mmol/L;
 _LEVELS = [5, 9, 12, 1.3, 2, 3, 6, 90, 17, 140, 4, 400]
 _SPREADS = [0.15, 0.8, 0.9, 0.5, 1.3, 1.1, 0.6, 0.9, 0.3, 0.02, 0.1, 0.4]
 _PAIRS = [(0, 1), (1, 2), (2, 3), (3, 0), (2, 4), (4, 5), (5, 6), (5, 7), (7, 8), (9, 10)]
+_written: set[bytes] = set()
 
 
 def write_mock_study(path: Path, *, random_state: int = 0) -> Graph:
@@ -35,5 +36,9 @@ def write_mock_study(path: Path, *, random_state: int = 0) -> Graph:
     table.index += 1
     header, *rows = table.to_csv(sep=";", decimal=",", na_rep="n/a", index_label="no.").splitlines()
     lines = ["Blood panel, all visits", "", header, _UNITS, *rows]
-    path.write_text("\n".join([*lines, ";" * 13, ""]), encoding="utf-8-sig", newline="\r\n")
+    if path.exists() and path.read_bytes() not in _written:
+        raise FileExistsError(f"{path} is not ours to write over; give the mock study a new name")
+    content = "\r\n".join([*lines, ";" * 13, ""]).encode("utf-8-sig")
+    _written.add(content)
+    path.write_bytes(content)
     return truth
