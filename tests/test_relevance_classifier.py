@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse, stats
 from sklearn.base import clone
-from sklearn.datasets import load_digits, make_circles
+from sklearn.datasets import load_digits, load_wine, make_circles
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -129,6 +130,28 @@ def test_defaults_neither_underfit_nor_memorise():
     model = gt.DeepBeliefClassifier().fit(X[:2000], y[:2000])
     assert model.converged_ and model.score(X[2000:], y[2000:]) > 0.83
     assert np.abs(model.predict_proba(X)[:, 1] - chance).mean() < 0.12
+
+
+@pytest.mark.parametrize(
+    ("n", "share", "slack"),
+    [(20, 0.5, 0.07), (100, 0.5, 0.02), (499, 0.5, 0.01), (500, 0.5, 0.01), (4000, 0.5, 0.01)]
+    + [(60, 0.05, 0.04), (400, 0.02, 0.01)],
+)
+def test_labels_that_are_noise_get_the_class_frequencies(n, share, slack):
+    rng = np.random.default_rng(n)
+    X, y = rng.normal(size=(17, 5000, 8)), rng.random((17, 5000)) < share
+    y[:, :2] = False, True
+    models = gt.DeepBeliefClassifier().fit_together(
+        zip(X[1:, :n], y[1:, :n], strict=True), range(16)
+    )
+    losses = [log_loss(y[0], model.predict_proba(X[0])) for model in models]
+    assert np.mean(losses) < log_loss(y[0], np.full(5000, share)) + slack
+
+
+def test_clear_classes_stay_sure_beside_a_class_of_one_row():
+    X, y = load_wine(return_X_y=True)
+    model = gt.DeepBeliefClassifier().fit(X[::2], np.r_[3, y[2::2]])
+    assert log_loss(y[1::2], model.predict_proba(X[1::2]), labels=range(4)) < 0.2
 
 
 def test_the_default_prior_does_not_flatten_a_small_table():

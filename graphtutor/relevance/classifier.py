@@ -27,6 +27,7 @@ from .boltzmann import pretrain
 from .fine_tuning import fine_tune
 from .stack import logits, random_stack
 from .tables import checked_table
+from .validation import FOLDS
 
 # %% ../../nbs/relevance/classifier.ipynb #dcb690e9
 def _class_codes(y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -60,6 +61,7 @@ class DeepBeliefClassifier(ClassifierMixin, BaseEstimator):
     """Sigmoid layers, pre-trained by contrastive divergence and fine-tuned by Adam.
 
     Inputs are standardised, so their units do not matter. A constant column is ignored.
+    Held-out rows decide when to stop, and calibrate the probabilities.
 
     Parameters
     ----------
@@ -70,8 +72,9 @@ class DeepBeliefClassifier(ClassifierMixin, BaseEstimator):
     max_iter : int
         The most steps of fine-tuning. A step is one batch, not one pass over the data.
     tol : float or None
-        Stop when 500 steps lower the loss by less than this share of the loss of guessing.
-        None takes exactly `max_iter` steps, and leaves `converged_` false without a warning.
+        Stop when 500 steps lower the held-out loss by less than this share of the loss of
+        guessing. None takes exactly `max_iter` steps, does not calibrate, and leaves
+        `converged_` false without a warning.
     alpha : float
         The precision of a normal prior on each weight. More gives a smoother classifier.
     learning_rate : float, optional
@@ -171,7 +174,7 @@ class DeepBeliefClassifier(ClassifierMixin, BaseEstimator):
         """Fit each (model, values, class codes) of one shape."""
         widths = [n_columns, *map(int, self.hidden), n_classes]
         n_weights = float(np.dot(np.array(widths[:-1], float), widths[1:]))
-        n_bytes = len(members) * (32 * n_weights + 8.0 * n_rows * sum(widths))
+        n_bytes = len(members) * (32 * (FOLDS + 1) * n_weights + 8.0 * n_rows * sum(widths))
         require_memory(n_bytes, "Training", "use fewer rows, or smaller layers in hidden")
         X = torch.empty(len(members), n_rows, n_columns, dtype=torch.float32)
         Y = X.new_zeros(len(members), n_rows, n_classes)

@@ -6,13 +6,15 @@
 __all__ = ['ROUND', 'PATIENCE', 'Backpropagation', 'Adam', 'Progress', 'fine_tune']
 
 # %% ../../nbs/relevance/fine_tuning.ipynb #96ee373d
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .stack import Generators, Stack, batches, logits
+from .stack import Generators, Stack, batches
+from .validation import Validation
 
 # %% ../../nbs/relevance/fine_tuning.ipynb #0d57a504
 _through_sigmoid = torch.ops.aten.sigmoid_backward.grad_input  # error · h · (1 − h), in one pass
@@ -31,14 +33,19 @@ class Backpropagation:
         ]
         self.ones = new(stack.n_networks, n_rows, 1).fill_(1)
 
-    def __call__(self, inputs: Tensor, targets: Tensor) -> None:
-        """Take inputs and one-hot targets, each of shape (networks, units, rows)."""
+    def __call__(self, inputs: Tensor, targets: Tensor, taught: Tensor | None = None) -> None:
+        """Take inputs and one-hot targets, each of shape (networks, units, rows).
+
+        `taught`, shape (networks, 1, rows), is 0 for a row that a network must ignore.
+        """
         outputs, errors, below = self.outputs, self.errors, inputs
         for (weights, biases), output in zip(self.layers, outputs, strict=True):
             below = torch.baddbmm(biases, weights, below, out=output)
             if output is not outputs[-1]:
                 output.sigmoid_()
         error = torch.softmax(below, 1, out=errors[-1]).sub_(targets)
+        if taught is not None:
+            error.mul_(taught)
         for depth in reversed(range(len(outputs))):
             by_weights, by_biases = self.gradient.layers[depth]
             torch.bmm(error, self.ones, out=by_biases)
@@ -82,19 +89,11 @@ class Progress(NamedTuple):
     fall: np.ndarray
 
 
-def _hold_out(tables: list[Tensor], generators: Generators) -> tuple[list[Tensor], list[Tensor]]:
-    """Split the rows of (networks, rows, columns) tables into training rows and judges."""
-    n_rows = tables[0].shape[1]
-    order = torch.from_numpy(np.stack([rng.permutation(n_rows) for rng in generators]))
-    network, n_judges = torch.arange(len(order))[:, None], min(n_rows // 8, 4096)
-    rest, judges = order[:, n_judges:], order[:, :n_judges]
-    return [table[network, rest] for table in tables], [table[network, judges] for table in tables]
-
-
-def _losses(stack: Stack, inputs: Tensor, targets: Tensor, decay: float) -> np.ndarray:
-    fit = logits(stack.layers, inputs).log_softmax(1).mul_(targets).sum(1).mean(1)
-    size = torch.stack([weights.square().sum((1, 2)) for weights, _ in stack.layers]).sum(0)
-    return (decay / 2 * size - fit).numpy()
+def _for_each_copy(stream: Iterator[list[Tensor]], n_copies: int) -> Iterator[list[Tensor]]:
+    """Batches of inputs, targets and `taught` marks, laid out as by `Stack.repeated`."""
+    for inputs, targets, taught in stream:
+        shared = [part[:, None].expand(-1, n_copies, -1, -1) for part in (inputs, targets)]
+        yield [part.flatten(0, 1) for part in (*shared, taught[:, :, None])]
 
 
 def fine_tune(
@@ -111,14 +110,17 @@ def fine_tune(
 ) -> Progress:
     """Train `stack` in place on inputs `X` and one-hot `Y`, each (networks, rows, columns)."""
     guessing = torch.special.entr(Y.mean(1)).sum(1).numpy()
-    judges, judged_decay = [X, Y], alpha / X.shape[1]
-    if tol is not None and X.shape[1] >= 500:
-        ((X, Y), judges), judged_decay = _hold_out([X, Y], generators), 0.0
     n_rows, batch_size = X.shape[1], min(batch_size, X.shape[1])
-    stream = batches([X, Y], batch_size, generators)
-    backpropagate = Backpropagation(stack, batch_size)
-    adam = Adam(stack, rate=rate, decay=alpha * batch_size / n_rows)
-    average, result = stack.zeros_like(), stack.zeros_like()
+    if tol is None:
+        copies, stream = stack.repeated(1), batches([X, Y], batch_size, generators)
+    else:
+        validation = Validation(X, Y, generators)
+        copies = stack.repeated(validation.n_copies)
+        stream = batches([X, Y, validation.taught], batch_size, generators)
+        stream = _for_each_copy(stream, validation.n_copies)
+    backpropagate = Backpropagation(copies, batch_size)
+    adam = Adam(copies, rate=rate, decay=alpha * batch_size / n_rows)
+    average = copies.zeros_like()
     progress = Progress(np.zeros(len(X), int), np.full(len(X), np.inf))
     running, lowest = np.ones(len(X), bool), [np.full(len(X), np.inf)]
     while adam.n_steps < max_steps and running.any():
@@ -127,15 +129,16 @@ def fine_tune(
             backpropagate(*next(stream))
             adam.step(backpropagate.gradient.flat)
             if (n_steps - 1 - step) % 5 == 0:
-                average.flat.lerp_(stack.flat, 1 / (step // 5 + 1))
+                average.flat.lerp_(copies.flat, 1 / (step // 5 + 1))
         progress.n_steps[running], keep = adam.n_steps, running
         if tol is not None:
-            loss = _losses(average, judges[0].mT, judges[1].mT, judged_decay) / guessing
+            held_out, factor = validation.judge(average)
+            validation.temper(average, factor)
+            loss = held_out.numpy() / guessing
             keep = running & ~(loss > lowest[-1])
             lowest.append(np.minimum(lowest[-1], loss))
             if len(lowest) > PATIENCE:
                 progress.fall[running] = (lowest[-1 - PATIENCE] - lowest[-1])[running]
             running = progress.fall >= tol
-        result.copy_from(average, torch.from_numpy(keep))
-    stack.flat.copy_(result.flat)
+        stack.copy_from(average, torch.from_numpy(keep))
     return progress

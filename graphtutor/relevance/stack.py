@@ -33,11 +33,20 @@ class Stack:
         """Another stack of the same shape."""
         return Stack(self.n_networks, self.widths)
 
-    def copy_from(self, other: "Stack", chosen: Tensor) -> None:
-        """Take over the networks marked in the boolean vector `chosen`."""
-        for mine, theirs in zip(self.layers, other.layers, strict=True):
+    def repeated(self, n_copies: int) -> "Stack":
+        """A stack that holds each of these networks `n_copies` times in a row."""
+        copies = Stack(self.n_networks * n_copies, self.widths)
+        for mine, theirs in zip(self.layers, copies.layers, strict=True):
+            for source, target in zip(mine, theirs, strict=True):
+                target.copy_(source.repeat_interleave(n_copies, 0))
+        return copies
+
+    def copy_from(self, copies: "Stack", chosen: Tensor) -> None:
+        """Take over the last copy of each network marked in the boolean vector `chosen`."""
+        step = copies.n_networks // self.n_networks
+        for mine, theirs in zip(self.layers, copies.layers, strict=True):
             for target, source in zip(mine, theirs, strict=True):
-                torch.where(chosen[:, None, None], source, target, out=target)
+                torch.where(chosen[:, None, None], source[step - 1 :: step], target, out=target)
 
 
 def random_stack(widths: Sequence[int], generators: Generators) -> Stack:
