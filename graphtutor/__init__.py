@@ -29,6 +29,7 @@ _PUBLIC = {
     ),
     "core.stability": "edge_stability stars",
     "core.stores": "open_lazily",
+    "tables.summary": "Correlations",
     # Gaussian graphical models
     "gaussian.copula": "normal_scores skeptic",
     "gaussian.estimator": "GraphicalLasso",

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-LEVELS = {"core": 0, "practical": 2, "course": 3}  # any other folder is a method, at level 1
+# Any other folder is a method, at level 3.
+LEVELS = {"core": 0, "tables": 1, "confidence": 2, "practical": 4, "course": 5}
 
 
 def imported(source, package):
@@ -35,7 +36,7 @@ def folder(name):
 
 
 def points_upwards(module, name):
-    return LEVELS.get(folder(name), 1) > LEVELS.get(folder(module), 1)
+    return LEVELS.get(folder(name), 3) > LEVELS.get(folder(module), 3)
 
 
 def is_private(name):

@@ -33,6 +33,8 @@ CHAPTERS = {
     "permutations": "Permutations",
     "relevance": "The relevance effect",
     "core": "Data and graphs",
+    "tables": "Looking at a table",
+    "confidence": "Stability",
     "capstone": "Capstone",
     "course": "The course's tools",
 }
