@@ -26,7 +26,7 @@ MULTI_AXIS = [(200, 100), (2000, 100), (200, 1000)]
 LIMIT = 300  # seconds for one process
 FIT = """
 import sys, time, numpy as np
-from graphtutor.core.stability import fit_graphs
+from graphtutor.confidence.stability import fit_graphs
 from graphtutor.course.methods import make_estimator
 X = np.load(sys.argv[2])
 fit_graphs(make_estimator(sys.argv[1], []), X[:200, :8])

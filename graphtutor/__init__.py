@@ -27,7 +27,7 @@ _PUBLIC = {
         "barabasi_albert_graph chain_graph erdos_renyi_graph graph_precision sample_gaussian "
         "sample_kronecker_sum"
     ),
-    "core.stability": "edge_stability stars",
+    "confidence.stability": "edge_stability stars",
     "core.stores": "open_lazily",
     "tables.summary": "Correlations",
     # Gaussian graphical models

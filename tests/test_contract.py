@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 import graphtutor as gt
-from graphtutor.core.stability import fit_graphs
+from graphtutor.confidence.stability import fit_graphs
 from graphtutor.course.methods import METHODS, make_estimator
 
 SINGLE_AXIS = [

@@ -155,7 +155,10 @@ def test_default_estimator_recovers_a_graph_and_finds_none_in_noise():
     truth, X = sparse_data(1000, 40)
     model = gt.GraphicalLasso().fit(X)
     assert gt.precision_recall(truth, model.graph_).f1 > 0.9
-    assert violation(corr(X), model.alpha_, model.precision_) < 1.1e-4
+    fitted = np.linalg.inv(model.precision_)  # maximum likelihood matches S on every edge
+    assert np.abs(fitted - corr(X))[model.precision_ != 0].max() < 1.1e-4
+    published = gt.GraphicalLasso(criterion="ebic").fit(X)
+    assert violation(corr(X), published.alpha_, published.precision_) < 1.1e-4
     assert (
         gt.GraphicalLasso().fit(np.random.default_rng(0).normal(size=(200, 40))).graph_.n_edges <= 1
     )

@@ -12,7 +12,7 @@ import pytest
 from typer.testing import CliRunner
 
 import graphtutor as gt
-from graphtutor.core.stability import fit_graphs
+from graphtutor.confidence.stability import fit_graphs
 from graphtutor.course.cli import app
 from graphtutor.course.methods import METHODS
 

@@ -8,7 +8,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import graphtutor as gt
-from graphtutor.core.stability import fit_graphs
+from graphtutor.confidence.stability import fit_graphs
 from graphtutor.course.methods import METHODS, make_estimator
 
 every_method = pytest.mark.parametrize("method", METHODS)

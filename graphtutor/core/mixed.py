@@ -29,6 +29,8 @@ def as_frame(X: Any) -> pd.DataFrame:
         X = pd.DataFrame(numeric_table(X).values).astype(X.dtype)
     elif not isinstance(X, pd.DataFrame):
         array = X if isinstance(X, np.ndarray) else np.array(X, dtype=object)
+        if array.ndim == 1 and array.dtype == object and len(array) and np.ndim(array[0]) == 1:
+            raise ValueError("the rows differ in length; give every row the same columns")
         if array.ndim != 2:
             got = f"shape {array.shape}" if array.ndim else f"a {type(X).__name__}"
             raise ValueError(f"expected a table (a DataFrame or a 2-D array), got {got}")

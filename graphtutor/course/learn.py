@@ -35,8 +35,9 @@ def _as_flags(message: str, settable: Collection[str]) -> str:
         return f"--set {name}={value}" if name in settable else match[0]
 
     if "missing" in settable:
-        option = "'available'" if "test" in settable else "'pairwise'"
+        option = "'pairwise'" if "criterion" in settable else "'available'"
         message = message.replace("or fill them in", f"or fill them in, or pass missing={option}")
+    message = message.replace("Correlations(matrix, n)", "--correlations N")
     message = message.partition(". If it is a label such as")[0]  # read_data has kept those
     message = message.replace("drop the column, make it the index,", "use --drop or --index,")
     return re.sub(r"""(?<![\w'"(])(\w+)=('[^']*'|"[^"]*"|\[[\d, ]+\]|\w*)""", flag, message)
@@ -79,13 +80,11 @@ def _gather(
 
 
 def _choices_made(model: Any) -> list[str]:
-    from graphtutor.core.guards import list_names
-
-    notes = []
-    if getattr(model, "scores_", None) is not None and hasattr(model, "alpha_"):
-        notes.append(f"Penalty {model.alpha_:.3g}, chosen by {model.criterion}")
-    if getattr(model, "categorical_", None):
-        notes.append(f"Read as categories: {list_names(model.categorical_)}")
+    notes = model.table_.summary() if hasattr(model, "table_") else []
+    if getattr(model, "scores_", None) is not None and hasattr(model, "criterion"):
+        tested = f"Edges tested at a false discovery rate of {getattr(model, 'fdr', 0):g}"
+        chosen = f"Penalty {model.alpha_:.3g}, chosen by {model.criterion}"
+        notes.append(tested if model.criterion == "fdr" else chosen)
     if hasattr(model, "test_"):
         notes.append(f"Test: {model.test_}")
     return notes
@@ -127,6 +126,9 @@ def learn(
     ] = None,
     above: Annotated[float, _option("Keep edges with at least this weight.")] = 0.0,
     subjects: Annotated[str | None, _option("The column that says whose row it is.")] = None,
+    correlations: Annotated[
+        int | None, _option("The file holds correlations or covariances, of N rows.", metavar="N")
+    ] = None,
     jobs: Annotated[int | None, _option("Worker processes; -1 for every core.")] = None,
     transpose: Annotated[bool, _option("The variables are rows.", "--transpose")] = False,
     index: Annotated[str | None, _option("The column that names the rows.")] = None,
@@ -150,10 +152,11 @@ def learn(
     """
     from sklearn.utils.validation import has_fit_parameter
 
+    from graphtutor.confidence.stability import edge_stability, fit_graphs
     from graphtutor.core.graph_files import check_destination, save_graphs
     from graphtutor.core.guards import check_number
     from graphtutor.core.slicing import split_subjects
-    from graphtutor.core.stability import edge_stability, fit_graphs
+    from graphtutor.tables.summary import Correlations
 
     with plain_errors():
         model, out = make_estimator(method, settings or []), [p.expanduser() for p in out or []]
@@ -182,6 +185,9 @@ def learn(
             data, notes = _gather(
                 files, options, layer=layer, transpose=transpose, multi_axis=multi_axis
             )
+        if correlations is not None:
+            check_number("--correlations", correlations, low=4, integer=True)
+            data = Correlations(data, correlations)
         data, labels = split_subjects(data, subjects)
         with step("Fitting", quiet=quiet):
             graphs = fit_graphs(model, data, labels)

@@ -7,6 +7,7 @@ __all__ = ['GraphicalLasso']
 
 # %% ../../nbs/gaussian/estimator.ipynb #8094f7af
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
@@ -14,39 +15,42 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 
-from ..core.chunked_table import chunked_table
-from ..core.chunks import Chunks
-from ..core.correlations import correlation, require_distinct_columns
+from ..confidence.stability import stars
 from ..core.edge_lists import edge_constraints
 from ..core.graph import Graph
 from ..core.guards import check_choice, check_number, reusable
-from ..core.inputs import in_memory, numeric_table
-from ..core.missing import fill_gaps, shared_rows
+from ..core.inputs import in_memory
 from ..core.parallel import one_thread
-from ..core.stability import stars
 from ..core.stores import chunks_of
-from .copula import normal_scores, skeptic
-from .gaps import correlate_with_gaps, scores_with_gaps
+from .correlating import correlate, correlations_of
 from .independence import partial_correlation
-from .lasso import graphical_lasso
+from .lasso import graphical_lasso, pair_evidence
 from .lasso_solver import check_alpha, require_lasso_memory
-from .penalty_search import Weights, cv_scores, ebic_scores
+from .penalty_search import Weights, cv_scores, ebic_scores, refit
+from .pruning import review
+from ..tables.chunked import look_at_chunks
+from ..tables.look import Table, look_at
+from ..tables.summary import require_rows
 
 # %% ../../nbs/gaussian/estimator.ipynb #513ecd1e
 class GraphicalLasso(BaseEstimator):
     """A sparse conditional-independence graph over the columns of a table.
 
-    Columns are standardised, so their units do not matter. Rows are taken to be independent.
+    By default the lasso proposes edges, tests keep those that the data support, and the weights
+    are refitted without shrinkage. An `alpha`, or another `criterion`, gives the published method,
+    on the table as it is. Columns are standardised, so their units do not matter.
 
     Parameters
     ----------
     alpha : float, (p, p) array or DataFrame, optional
         The penalty, on the scale of a correlation. By default `criterion` chooses it.
-    criterion : {"ebic", "cv", "stars"}
-        The extended BIC of each graph refitted without penalty, cross-validated likelihood, or
-        agreement among subsamples.
+    criterion : {"fdr", "ebic", "cv", "stars"}
+        "fdr" tests each pair. The others choose a penalty: by the extended BIC of each graph
+        refitted without penalty, by cross-validated likelihood, or by agreement among subsamples.
+    fdr : float
+        The expected share of false edges, for `criterion="fdr"`.
     gamma : float
-        The extended BIC's caution; 0 is the ordinary BIC.
+        The extended BIC's caution; 0 is the ordinary BIC. Under "fdr" it affects only the proposal.
     folds : int
         The number of cross-validation folds, drawn with `random_state`.
     nonparanormal : {False, True, "spearman", "kendall", "normal_scores"}
@@ -56,6 +60,8 @@ class GraphicalLasso(BaseEstimator):
         missing completely at random.
     required, forbidden : iterable of pairs of column names, or Graph
         Edges that are not penalised, and edges that may not appear.
+    kinds, wild_rows, rows
+        Override what is decided about the table; see `tables.look.look_at`.
     tol, max_iter
         As for `graphical_lasso`.
 
@@ -66,7 +72,10 @@ class GraphicalLasso(BaseEstimator):
     precision_ : array, shape (p, p)
         Of the standardised columns, in the order of `graph_.nodes`.
     partial_correlation_ : DataFrame, shape (p, p)
+    table_ : Decisions
+        What was decided about the table.
     alpha_ : float or array
+        The penalty; under "fdr", that of the proposal.
     scores_ : Series or None
         The criterion at each penalty that was tried.
     converged_ : bool
@@ -77,38 +86,46 @@ class GraphicalLasso(BaseEstimator):
         self,
         alpha: Any = None,
         *,
-        criterion: str = "ebic",
+        criterion: str = "fdr",
+        fdr: float = 0.05,
         gamma: float = 0.5,
         folds: int = 5,
         nonparanormal: bool | str = False,
         missing: str = "error",
         required: Any = None,
         forbidden: Any = None,
+        kinds: Any = None,
+        wild_rows: str = "auto",
+        rows: str = "auto",
         tol: float = 1e-4,
         max_iter: int = 500,
         random_state: int | None = 0,
     ) -> None:
         self.alpha = alpha
         self.criterion = criterion
+        self.fdr = fdr
         self.gamma = gamma
         self.folds = folds
         self.nonparanormal = nonparanormal
         self.missing = missing
         self.required = reusable(required)
         self.forbidden = reusable(forbidden)
+        self.kinds = kinds
+        self.wild_rows = wild_rows
+        self.rows = rows
         self.tol = tol
         self.max_iter = max_iter
         self.random_state = random_state
 
-    def _check_options(self, n_rows: int) -> None:
-        check_choice("criterion", self.criterion, ["ebic", "cv", "stars"])
+    def _check_options(self) -> None:
+        check_choice("criterion", self.criterion, ["fdr", "ebic", "cv", "stars"])
+        check_choice("missing", self.missing, ["error", "pairwise"])
         kinds = [False, True, "spearman", "kendall", "normal_scores"]
         check_choice("nonparanormal", self.nonparanormal, kinds)
+        check_number("fdr", self.fdr, high=1, strict=True)
         check_number("gamma", self.gamma)
         check_number("tol", self.tol, strict=True)
         check_number("max_iter", self.max_iter, low=1, integer=True)
-        if self.alpha is None and self.criterion == "cv":
-            check_number("folds", self.folds, low=2, high=n_rows, integer=True)
 
     def _weights(self, nodes: list[Hashable]) -> Weights:
         if self.required is None and self.forbidden is None:
@@ -116,78 +133,75 @@ class GraphicalLasso(BaseEstimator):
         required, forbidden = edge_constraints(self.required, self.forbidden, nodes, directed=False)
         return np.where(required, 0.0, np.where(forbidden, np.inf, 1.0))
 
-    def _obstacle(self, chunks: Chunks) -> str | None:
-        """Why these data must be loaded whole, if they must."""
-        needs_rows = {
+    @property
+    def _tests_pairs(self) -> bool:
+        return self.alpha is None and self.criterion == "fdr"
+
+    def _needs_rows(self) -> str | None:
+        """The option, if any, for which the correlations alone are not enough."""
+        needs = {
             "nonparanormal": bool(self.nonparanormal),
             "missing": self.missing != "error",
-            "criterion": self.alpha is None and self.criterion != "ebic",
+            "criterion": self.alpha is None and self.criterion in ("cv", "stars"),
         }
-        if name := next((name for name, needs in needs_rows.items() if needs), None):
-            option = f"{name}={getattr(self, name)!r}"
-            return f"{option} cannot work chunk by chunk, so drop it or keep fewer rows"
-        return chunks.obstacle
+        return next((f"{name}={getattr(self, name)!r}" for name in needs if needs[name]), None)
+
+    def _look(self, X: Any) -> Table:
+        options = {"kinds": self.kinds, "wild_rows": self.wild_rows, "rows": self.rows}
+        options["textbook"], chunks = not self._tests_pairs, chunks_of(X)
+        if option := self._needs_rows():
+            require_rows(X, f"GraphicalLasso({option})")
+            X = in_memory(X, f"{option} cannot work chunk by chunk, so drop it or keep fewer rows")
+        elif chunks is not None:
+            require_lasso_memory(chunks.shape[-1])
+            return look_at_chunks(chunks, **options)
+        table = look_at(X, gaps=self.missing == "pairwise", **options)
+        require_lasso_memory(len(table.nodes))
+        ranked = table.nodes if self.nonparanormal else table.decisions.ranked
+        return (
+            replace(table, decisions=replace(table.decisions, ranked=ranked)) if ranked else table
+        )
+
+    def _choose_alpha(
+        self, X: Any, table: Table, S: np.ndarray, n: float, weights: Weights
+    ) -> tuple[Any, pd.Series]:
+        if self.criterion == "stars":
+            return stars(self, X, random_state=self.random_state)
+        if self.criterion == "cv":
+            check_number("folds", self.folds, low=2, high=len(table.scores), integer=True)
+            of_rows = partial(correlate, nonparanormal=self.nonparanormal)
+            search = cv_scores(S, table.scores, of_rows, weights, self.folds, self.random_state)
+        else:
+            search = ebic_scores(S, int(n), weights, self.gamma)
+        return search.idxmin(), search
 
     def fit(self, X: Any, y: None = None) -> Self:
-        """Estimate the graph of `X`, a DataFrame, array or AnnData of shape (n, p).
+        """Estimate the graph of `X`: a DataFrame, array or AnnData, (n, p), or `Correlations`.
 
-        A Dask array, or a file as from `open_lazily`, is read twice, chunk by chunk.
+        A Dask array, or a file as from `open_lazily`, is read chunk by chunk.
         """
-        check_choice("missing", self.missing, ["error", "pairwise"])
-        if (chunks := chunks_of(X)) is not None and (obstacle := self._obstacle(chunks)):
-            X, chunks = in_memory(chunks, obstacle), None
-        filled, present = fill_gaps(X) if self.missing == "pairwise" else (X, np.array(True))
-        if chunks is None:
-            table = numeric_table(filled)
-            (n, p), nodes = table.values.shape, table.labels[1]
-        else:
-            (n, p), nodes = chunks.shape, chunks.labels(1).tolist()
-        self._check_options(n)
-        require_lasso_memory(p)
+        self._check_options()
+        table = self._look(X)
+        nodes, search = table.nodes, None
         alpha: Any = None if self.alpha is None else check_alpha(self.alpha, nodes)
         weights = self._weights(nodes)
+        S, n = correlations_of(table, self.nonparanormal)
+        limits: Any = {"tol": self.tol, "max_iter": self.max_iter}
 
-        if chunks is None:
-            scores, S = table.values, correlation(table.values)
-            require_distinct_columns(table, S)
-        else:
-            S = chunked_table(chunks).correlation()
-        correlate: Any = correlation
-        if not present.all():
-            counts = shared_rows(present, nodes)
-            n = int(1 / np.mean(1 / counts[~np.eye(p, dtype=bool)]))
-            scores = scores_with_gaps(table, present, self.nonparanormal)
-            correlate = partial(correlate_with_gaps, nonparanormal=self.nonparanormal)
-            S = correlate(scores)
-        elif self.nonparanormal:
-            scores = normal_scores(scores)
-            S = correlation(scores)
-            if n > p:  # few rows can share their ranks by chance
-                require_distinct_columns(table._replace(values=scores), S)
-            if self.nonparanormal != "normal_scores":
-                method = "kendall" if self.nonparanormal == "kendall" else "spearman"
-                correlate = partial(skeptic, method=method)
-                S = correlate(scores)
-
-        search = None
-        with one_thread(p <= 400):
-            if alpha is None and self.criterion == "stars":
-                alpha, search = stars(self, X, random_state=self.random_state)
-                alpha = np.asarray(alpha)
-            elif alpha is None:
-                if self.criterion == "ebic":
-                    search = ebic_scores(S, n, weights, self.gamma)
-                else:
-                    search = cv_scores(S, scores, correlate, weights, self.folds, self.random_state)
-                alpha = np.asarray(search.idxmin())
-            penalty = np.where(np.equal(weights, 1), alpha, weights)
-            fit = graphical_lasso(S, penalty, tol=self.tol, max_iter=self.max_iter)
+        with one_thread(len(nodes) <= 400):
+            if alpha is None:
+                alpha, search = self._choose_alpha(X, table, S, n, weights)
+            fit = graphical_lasso(S, np.where(np.equal(weights, 1), alpha, weights), **limits)
+            if self._tests_pairs:
+                z = pair_evidence(S, n, fit.precision != 0, weights) * np.equal(weights, 1)
+                required = np.broadcast_to(np.equal(weights, 0), S.shape)
+                fit = refit(S, review(z, self.fdr, required, S, n, table.scores), **limits)
 
         partials = partial_correlation(fit.precision)
         self.graph_ = Graph(partials, nodes)
         index = pd.Index(nodes, tupleize_cols=False)
         self.partial_correlation_ = pd.DataFrame(partials, index, index, copy=False)
         self.precision_, self.converged_, self.n_iter_ = fit.precision, fit.converged, fit.n_iter
-        self.alpha_, self.scores_ = alpha if alpha.ndim else float(alpha), search
-        self.n_features_in_ = p
+        self.alpha_, self.scores_ = alpha if np.ndim(alpha) else float(alpha), search
+        self.table_, self.n_features_in_ = table.decisions, len(nodes)
         return self

@@ -7,11 +7,11 @@ __all__ = ['not_gaussian', 'gaussian_quantiles', 'prefer_ranks']
 
 # %% ../../nbs/tables/skew.ipynb #72848643
 import numpy as np
-from scipy.special import chdtri, ndtri
-from scipy.stats import rankdata
+from scipy.special import chdtrc, ndtri
+from scipy.stats import false_discovery_control, rankdata
 
 # %% ../../nbs/tables/skew.ipynb #0c50a7f9
-_LEVEL = 0.01  # ranking a Gaussian column by mistake does next to no harm
+_LEVEL = 0.01  # a false discovery rate, so that a Gaussian table is seldom touched at all
 
 
 def not_gaussian(scores: np.ndarray) -> np.ndarray:
@@ -19,7 +19,8 @@ def not_gaussian(scores: np.ndarray) -> np.ndarray:
     n, squares = len(scores), scores**2
     skewness = np.einsum("ij,ij->j", squares, scores) / n
     kurtosis = np.einsum("ij,ij->j", squares, squares) / n - 3
-    return n * (skewness**2 / 6 + kurtosis**2 / 24) > chdtri(2, _LEVEL)
+    pvalues = chdtrc(2, n * (skewness**2 / 6 + kurtosis**2 / 24))
+    return false_discovery_control(pvalues) <= _LEVEL
 
 
 def gaussian_quantiles(values: np.ndarray) -> np.ndarray:

@@ -7,7 +7,6 @@ __all__ = ['sort_keys', 'rows_depend']
 
 # %% ../../nbs/tables/sorting.ipynb #c585eefa
 import numpy as np
-from scipy.linalg import orth
 
 # %% ../../nbs/tables/sorting.ipynb #fa615257
 def sort_keys(values: np.ndarray, is_label: np.ndarray) -> list[int]:
@@ -29,34 +28,46 @@ def sort_keys(values: np.ndarray, is_label: np.ndarray) -> list[int]:
         same_run &= ~steps[:, in_order].any(axis=1)
 
 # %% ../../nbs/tables/sorting.ipynb #b9f698a3
-_PIECES, _SHORTEST_PIECE = 12, 20
+_SHORTEST_RUN, _SHORTEST_LINE = 3, 20  # on fewer rows, a mean or a line would fit the noise
 
 
-def _stretches(scores: np.ndarray, keys: list[int], is_label: np.ndarray) -> list[np.ndarray]:
-    """For each stretch of rows, an orthonormal basis of what the sort keys can explain there."""
-    n, changes = len(scores), np.diff(scores[:, keys], axis=0) != 0
-    coarse = changes.sum(axis=0) < np.where(is_label[keys], n / 2, min(_PIECES, n / 4))
-    cuts = np.flatnonzero(changes[:, coarse].any(axis=1)) + 1
-    if (fine := scores[:, keys][:, ~coarse]).size:
-        pieces = np.clip(n // _SHORTEST_PIECE, 1, _PIECES)
-        cuts = np.union1d(cuts, np.arange(1, pieces) * n // pieces)
-    return [orth(part) for part in np.split(np.c_[np.ones(n), fine], cuts)]
+def _unsorted(scores: np.ndarray, keys: list[int]) -> tuple[np.ndarray, int, float]:
+    """The residuals, their degrees of freedom, and their expected autocorrelation."""
+    n, ends, fine = len(scores), np.zeros(len(scores) - 1, bool), None
+    for key in keys:
+        if np.count_nonzero(changes := ends | (np.diff(scores[:, key]) != 0)) < n / _SHORTEST_RUN:
+            ends = changes
+        elif fine is None:
+            fine = scores[:, key]
+    if fine is not None:
+        pieces = int(n / max(_SHORTEST_LINE, np.sqrt(n)))
+        ends[np.arange(1, pieces) * n // max(pieces, 1) - 1] = True
+    starts, stretch = np.flatnonzero(np.r_[True, ends]), np.r_[0, np.cumsum(ends)]
+
+    def without(q: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return columns - q[:, None] * np.add.reduceat(q[:, None] * columns, starts)[stretch]
+
+    directions = [np.bincount(stretch)[stretch] ** -0.5]
+    if fine is not None:
+        slope = without(directions[0], fine[:, None])[:, 0]
+        directions.append(slope / np.sqrt(np.bincount(stretch, slope**2) + 1e-18)[stretch])
+    for q in directions:
+        scores = without(q, scores)
+    freedom = max(n - round(sum(q @ q for q in directions)), 1)
+    return scores, freedom, -sum((q[1:] * q[:-1])[~ends].sum() for q in directions) / freedom
 
 # %% ../../nbs/tables/sorting.ipynb #bb28e97b
 _MEAN_ALARM, _COLUMN_ALARM = 5.0, 4.0
 
 
-def rows_depend(scores: np.ndarray, keys: list[int], is_label: np.ndarray) -> bool:
+def rows_depend(scores: np.ndarray, keys: list[int]) -> bool:
     """Whether neighbouring rows of standardised `scores` are alike, beyond what `keys` explain."""
-    bases = _stretches(scores, keys, is_label)
-    parts = np.split(scores, np.cumsum([len(basis) for basis in bases])[:-1])
-    left = np.concatenate([x - q @ (q.T @ x) for x, q in zip(parts, bases, strict=True)])
-    norms, freedom = np.linalg.norm(left, axis=0), len(left) - sum(q.shape[1] for q in bases)
+    left, freedom, expected = _unsorted(scores, keys)
+    norms = np.linalg.norm(left, axis=0)
     varies = norms > 1e-6 * np.sqrt(len(left))
     if np.count_nonzero(varies) < 2:
         return False
     left = left[:, varies] / norms[varies]
-    expected = -sum(np.vdot(q[1:], q[:-1]) for q in bases) / freedom
     products = left[1:] * left[:-1]
     excess = products.sum(axis=0) - expected
     # Two rare events in a row are one coincidence, so the products set their own error.
