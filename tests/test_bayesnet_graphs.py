@@ -16,13 +16,13 @@ from scipy import stats
 
 import graphtutor as gt
 from graphtutor.bayesnet.bif import format_bif, parse_bif
+from graphtutor.bayesnet.columns import mixed_table
 from graphtutor.bayesnet.constraints import make_constraints
 from graphtutor.bayesnet.dags import joint_probability, v_structures
 from graphtutor.bayesnet.equivalence import cpdag_matrix, meek_closure
 from graphtutor.bayesnet.independence_tests import FisherZ, GTest
 from graphtutor.bayesnet.network import NETWORKS
 from graphtutor.bayesnet.pc import Evidence, find_colliders, find_skeleton, orient
-from graphtutor.core.mixed import mixed_table
 
 quick = settings(derandomize=True, deadline=None, max_examples=40, database=None)
 seeds = st.integers(0, 10**6)
@@ -122,7 +122,7 @@ def test_pc_with_a_perfect_test_finds_the_cpdag(seed):
         return np.array(separated, float), np.ones((len(sets), len(others)))
 
     evidence, rules = Evidence(oracle, 7), make_constraints(range(7))
-    skeleton, reached = find_skeleton(evidence, rules, 0.5, 7)
+    skeleton, reached, _ = find_skeleton(evidence, rules, 0.5, 7)
     found = orient(skeleton, find_colliders(evidence, skeleton, 0.5, reached), rules.known)
     assert (found == cpdag_matrix(dag)).all()
 
@@ -150,11 +150,6 @@ def test_pc_recovers_most_of_alarm():
     alarm = gt.load_network("alarm")
     found = gt.PC().fit(alarm.sample(10_000)).graph_
     assert gt.structural_hamming_distance(gt.cpdag(alarm.dag), found) <= 10
-
-
-def test_pc_refuses_a_mixed_table():
-    with pytest.raises(ValueError, match=r"'a' as categories and 'b' as numbers.*OrderSearch"):
-        gt.PC().fit(pd.DataFrame({"a": list("xyxy"), "b": [0.1, 0.5, 0.2, 0.9]}))
 
 
 def test_samples_follow_the_joint_distribution():

@@ -14,10 +14,10 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
 from sklearn.base import clone
 
 import graphtutor as gt
+from graphtutor.bayesnet.columns import mixed_table
 from graphtutor.bayesnet.constraints import make_constraints
 from graphtutor.bayesnet.metagraph import (
     FourierModel,
@@ -29,7 +29,6 @@ from graphtutor.bayesnet.orders import Families, Ordering
 from graphtutor.bayesnet.proxy import Proxy
 from graphtutor.bayesnet.scores import make_score, members
 from graphtutor.bayesnet.search import family_bdeu, family_bic, family_scorer, moves
-from graphtutor.core.mixed import mixed_table
 
 few = settings(derandomize=True, deadline=None, max_examples=20, database=None)
 seeds = st.integers(0, 10**6)
@@ -92,8 +91,6 @@ def test_counting_kernel_matches_the_formulas(seed, n, name):
         (categories(), "bic", "BIC", 1e-7),
         (categories(), "bdeu", "BDeu", 1e-7),
         (numbers() * [1, 50, 1, 0.01, 1], "bic", "BICGauss", 1e-6),
-        # pgmpy's covariances divide by n − 1, so it falls just short of the maximum likelihood.
-        (mixed().astype({"b": str}), "bic", "BICCondGauss", 0.02),
     ],
 )
 def test_scores_agree_with_pgmpy(data, ours, theirs, tolerance):
@@ -105,23 +102,12 @@ def test_scores_agree_with_pgmpy(data, ours, theirs, tolerance):
     assert gt.score_dag(fit.dag_, data, score=ours, ess=10) == pytest.approx(fit.score_)
 
 
-def test_conditional_gaussian_score_is_a_regression_in_each_cell():
-    data = mixed()[["b", "a", "c"]]
-    likelihood = stats.norm.logpdf(data["a"], data["a"].mean(), data["a"].std(ddof=0)).sum()
-    for _, rows in data.groupby("b"):
-        residual = rows["c"] - np.polyval(np.polyfit(rows["a"], rows["c"], 1), rows["a"])
-        likelihood += stats.norm.logpdf(residual, 0, residual.std(ddof=0)).sum()
-        likelihood += len(rows) * np.log(len(rows) / len(data))
-    found = gt.score_dag(gt.Graph.from_edges(["ac", "bc"], directed=True), data)
-    assert found == pytest.approx(likelihood - (2 + 1 + 6) / 2 * np.log(len(data)), abs=1e-6)
-
-
 @few
 @given(seeds, st.sampled_from([0, 20]))
 def test_hill_climb_ends_where_no_move_gains(seed, patience):
     data = gt.random_network(7, random_state=seed).sample(2000)
     data = data.loc[:, data.nunique() > 1]
-    fit = gt.HillClimb(patience=patience, hubs=patience).fit(data)
+    fit = gt.HillClimb("bic", patience=patience, hubs=patience).fit(data)
     score = cache(family_scorer(np.array([pd.factorize(data[c])[0] for c in data])))
     parents = [frozenset(np.flatnonzero(column)) for column in fit.dag_.adjacency.toarray().T]
     assert fit.score_ == pytest.approx(sum(score(*family) for family in enumerate(parents)))
@@ -140,7 +126,7 @@ def test_order_search_finds_the_best_of_all_dags(seed):
 
     orders = permutations(range(6))
     optimum = max(sum(best(c, frozenset(o[:k])) for k, c in enumerate(o)) for o in orders)
-    assert gt.OrderSearch().fit(data).score_ == pytest.approx(optimum)
+    assert gt.OrderSearch("bic").fit(data).score_ == pytest.approx(optimum)
 
 
 @few
@@ -305,17 +291,17 @@ def test_fewer_rows_than_columns(method):
     assert is_acyclic(graph) and 0 < graph.n_edges <= 80
 
 
-def test_integers_are_read_as_documented():
+def test_a_textbook_score_reads_few_integers_as_categories():
     data = pd.DataFrame({"few": np.arange(60) % 12, "many": np.arange(60) % 13, "x": numbers(60).a})
     for choice, expected in [("auto", ["few"]), ("none", []), (["many"], ["many"])]:
-        assert gt.HillClimb(categorical=choice).fit(data).categorical_ == expected
+        assert gt.HillClimb("bic", categorical=choice).fit(data).categorical_ == expected
 
 
 def test_more_states_than_a_byte_holds():
     column = np.arange(3000) % 300
     counts = np.eye(2)[np.arange(300) % 2] * 10
     expected = family_bic(counts) + family_bic(np.full((1, 300), 10))
-    fit = gt.HillClimb(categorical="all").fit(np.column_stack([column, column % 2]))
+    fit = gt.HillClimb("bic", categorical="all").fit(np.column_stack([column, column % 2]))
     assert fit.score_ == pytest.approx(expected)
 
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import graphtutor as gt
+from graphtutor.bayesnet.columns import mixed_table
 from graphtutor.bayesnet.independence_tests import AvailableCases
 from graphtutor.core.missing import fill_gaps, pairwise_correlation
-from graphtutor.core.mixed import mixed_table
 
 CHAIN = gt.Graph(gt.chain_graph(8).adjacency, "abcdefgh")
 TOLERANT = [
@@ -40,9 +40,8 @@ def test_pairwise_correlation_equals_pandas(seed, share):
 
 def test_available_cases_are_those_of_each_test(table):
     gaps = with_gaps(table.iloc[:200, :4], 0.2)
-    filled, present = fill_gaps(gaps)
-    coded = mixed_table(filled)
-    test = AvailableCases(coded, present.T[np.argsort(coded.restore)])
+    coded = mixed_table(gaps, missing="available")
+    test = AvailableCases(coded)
     a, b, c = coded.restore[:3]
     pvalue, strength = test(a, np.array([[b]]), np.array([c]))
     rows = gaps[["a", "b", "c"]].dropna()
@@ -84,12 +83,19 @@ def test_what_cannot_be_used_is_named(estimator, table):
     first = table.index < 700
     for spoiled, message in [
         (table.assign(a=np.nan), "column 'a' holds no values"),
-        (table.assign(a=table.a.where(first), b=table.b.mask(first)), "0 rows .* 'a' and 'b'"),
         (table.assign(a=np.where(first, 1.5, np.nan)), "constant column 'a'"),
         (table.assign(a=table.a.where(first), b=table.b.mask(first, np.inf)), "infinite"),
     ]:
         with pytest.raises(ValueError, match=message):
             estimator.fit(spoiled)
+
+
+def test_columns_that_share_no_rows_are_named_or_left_apart(table):
+    X = table.assign(a=table.a.where(table.index < 700), b=table.b.mask(table.index < 700))
+    with pytest.raises(ValueError, match=r"0 rows .* 'a' and 'b'"):
+        TOLERANT[0].fit(X)
+    for method in (gt.PC, gt.HillClimb):
+        assert "b" not in method(missing="available").fit(X).graph_.neighbors("a")
 
 
 def test_gaps_do_not_hide_a_copied_column(table):
@@ -115,7 +121,7 @@ def test_categories_with_gaps_stay_categories_in_any_container(form):
     if form == "arrow":
         arrow = pytest.importorskip("pyarrow")
         X = arrow.table({str(j): arrow.array(codes[:, j], mask=gaps[:, j]) for j in range(4)})
-    found = gt.PC(missing="available").fit(X)
-    expected = gt.PC(missing="available").fit(pd.DataFrame(codes, dtype="Int64").mask(gaps))
+    found = gt.PC(0.01, missing="available").fit(X)
+    expected = gt.PC(0.01, missing="available").fit(pd.DataFrame(codes, dtype="Int64").mask(gaps))
     assert found.test_ == "g" and expected.graph_.n_edges
     assert np.allclose(found.graph_.adjacency.toarray(), expected.graph_.adjacency.toarray())

@@ -7,34 +7,55 @@ __all__ = ['score_dag', 'ScoreSearch', 'HillClimb', 'OrderSearch']
 
 # %% ../../nbs/bayesnet/estimators.ipynb #a4240fe9
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 
 from .climb import climb, climb_and_rebuild
+from .columns import mixed_table
 from .constraints import Constraints, make_constraints
 from .equivalence import cpdag_matrix, dag_matrix
-from .orders import search_orders
+from .gaps import search_with_gaps
+from .orders import search_orders, untangle
 from .scores import Score, edge_weights, make_score
 from ..core.graph import Graph
-from ..core.guards import check_number, reusable
+from ..core.guards import check_choice, check_number, reusable
 from ..core.inputs import require_columns
-from ..core.mixed import as_frame, mixed_table
+from ..core.mixed import as_frame
 from ..core.parallel import one_thread
+from ..tables.summary import Correlations
 
 # %% ../../nbs/bayesnet/estimators.ipynb #e3f17cd2
 def score_dag(
-    dag: Graph, X: Any, *, score: str = "bic", ess: float = 1.0, categorical: Any = "auto"
+    dag: Graph,
+    X: Any,
+    *,
+    score: str = "ebic",
+    ess: float = 1.0,
+    categorical: Any = "auto",
+    kinds: Any = None,
+    wild_rows: str = "auto",
+    rows: str = "auto",
 ) -> float:
     """The score of a DAG on the columns of `X` that it names; the options are `HillClimb`'s."""
-    frame = as_frame(X)
-    require_columns(frame, dag.nodes, "X")
+    if isinstance(X, Correlations):
+        frame = pd.DataFrame(X.matrix, X.nodes, X.nodes)
+        require_columns(frame, dag.nodes, "X")
+        used = Correlations(frame.loc[dag.nodes, dag.nodes], X.n)
+    else:
+        frame = as_frame(X)
+        require_columns(frame, dag.nodes, "X")
+        used = frame[dag.nodes]
+    unused = set(frame.columns) - set(dag.nodes)
     if not isinstance(categorical, str) and isinstance(categorical, Iterable):
-        unused = set(frame.columns) - set(dag.nodes)
         categorical = [name for name in categorical if name not in unused]
-    table = mixed_table(frame[dag.nodes], categorical)
+    if isinstance(kinds, Mapping):
+        kinds = {name: kind for name, kind in kinds.items() if name not in unused}
+    options = {"kinds": kinds, "wild_rows": wild_rows, "rows": rows}
+    table = mixed_table(used, categorical, **options, textbook=score != "ebic")
     return make_score(table, score, ess).total(dag_matrix(dag.subgraph(table.nodes)))
 
 # %% ../../nbs/bayesnet/estimators.ipynb #b5bae628
@@ -43,13 +64,15 @@ class ScoreSearch(BaseEstimator, ABC):
 
     Parameters
     ----------
-    score : {"bic", "bdeu"}
-        BIC is multinomial, Gaussian or conditional-Gaussian, to suit the columns.
+    score : {"ebic", "bic", "bdeu"}
+        "ebic" is BIC with a further charge for each edge, which allows for the number of pairs.
+        "bic" and "bdeu" are the textbook scores, of the table as it stands. The likelihood is
+        multinomial, Gaussian, or that of linear and logistic regressions, to suit the columns.
     ess : float
         BDeu's equivalent sample size.
     categorical : {"auto", "all", "none"} or list of column names
-        "auto" reads text, booleans, pandas categories and integers with at most 12 distinct
-        values as categories, and the rest as numbers.
+        "auto" reads the unordered and binary columns as categories, and the rest as numbers.
+        For the textbook scores, integers with at most 12 distinct values are categories too.
     required, forbidden : Graph or iterable of (parent, child) pairs
     tiers : list of lists of column names
         No edge may point to an earlier tier. Columns left out are free.
@@ -57,6 +80,11 @@ class ScoreSearch(BaseEstimator, ABC):
         By default no limit for categories, and a tenth of the rows if any column is numeric.
     start : Graph or iterable of (parent, child) pairs
         The DAG to begin from.
+    missing : {"error", "available"}
+        With "available", every edge must hold on the rows that have its whole family. Values
+        must be missing completely at random.
+    kinds, wild_rows, rows
+        Override what is decided about the table; see `look_at`.
 
     Attributes
     ----------
@@ -67,9 +95,15 @@ class ScoreSearch(BaseEstimator, ABC):
     score_ : float
     categorical_ : list
         The columns that were read as categories.
+    table_ : Decisions
     converged_ : bool
         Always true: a search has no iteration limit, and ends only by its own stopping rule.
     """
+
+    missing: str
+    kinds: Any
+    wild_rows: str
+    rows: str
 
     def __init__(
         self,
@@ -90,25 +124,40 @@ class ScoreSearch(BaseEstimator, ABC):
     def _search(self, score: Score, rules: Constraints) -> np.ndarray: ...
 
     def fit(self, X: Any, y: None = None) -> Self:
-        """Search for the DAG of `X`, a DataFrame or array of shape (n, p)."""
-        table = mixed_table(X, self.categorical)
+        """Search for the DAG of `X`, a table of shape (n, p) or `Correlations`."""
+        options = {name: getattr(self, name) for name in ("kinds", "wild_rows", "rows", "missing")}
+        table = mixed_table(X, self.categorical, **options, textbook=self.score != "ebic")
         score = make_score(table, self.score, self.ess)
         names = ("required", "forbidden", "tiers", "max_parents", "start")
         rules = make_constraints(table.nodes, **{name: getattr(self, name) for name in names})
         if self.max_parents is None:
             rules = rules._replace(max_parents=score.most_parents)
         with one_thread():
-            dag = self._search(score, rules)
+            if table.present is None:
+                dag = self._search(score, rules)
+                weights = edge_weights(score, dag)
+            else:
+                dag, weights = search_with_gaps(self._search, score, rules)
 
-        weights = edge_weights(score, dag)
         pattern = (weights + weights.T) * cpdag_matrix(dag, rules.known)
         self.dag_, self.graph_ = (Graph(*table.in_user_order(m)) for m in (weights, pattern))
         self.score_, self.converged_ = score.total(dag), True
-        self.categorical_ = [table.nodes[i] for i in table.restore if i < len(table.sizes)]
+        self.categorical_ = table.categorical
+        self.table_ = table.decisions
         self.n_features_in_ = len(table.nodes)
         return self
 
 # %% ../../nbs/bayesnet/estimators.ipynb #ab871d9f
+def _better_peak(
+    score: Score, rules: Constraints, peak: np.ndarray, other: np.ndarray
+) -> np.ndarray:
+    """The peak above `other` if that beats `peak`, and otherwise `peak`."""
+    if not np.array_equal(peak, other):
+        other = climb(score.toggles, rules._replace(start=other), tol=score.tol)
+        return other if score.total(other) > score.total(peak) + score.tol else peak
+    return peak
+
+
 class HillClimb(ScoreSearch):
     """Add, remove and reverse edges for as long as the score can be raised.
 
@@ -120,16 +169,22 @@ class HillClimb(ScoreSearch):
         How many of the busiest nodes have their edges rebuilt at the first peak; by default, all
         that have three or more neighbours.
         `patience=0, hubs=0` is plain greedy search.
+    reorder : bool, optional
+        End with `OrderSearch`'s moves for the nodes that lie on triangles, which removes most of
+        the false edges that a climb leaves. By default it does, unless `hubs` is 0 or the score
+        is a textbook one.
     score, ess, categorical, required, forbidden, tiers, max_parents, start
+    missing, kinds, wild_rows, rows
         See `ScoreSearch`, which also lists the results: `dag_`, `graph_` and `score_`.
     """
 
     def __init__(
         self,
-        score: str = "bic",
+        score: str = "ebic",
         *,
         patience: int = 20,
         hubs: int | None = None,
+        reorder: bool | None = None,
         ess: float = 1.0,
         categorical: Any = "auto",
         required: Any = None,
@@ -137,17 +192,25 @@ class HillClimb(ScoreSearch):
         tiers: Any = None,
         max_parents: int | None = None,
         start: Any = None,
+        missing: str = "error",
+        kinds: Any = None,
+        wild_rows: str = "auto",
+        rows: str = "auto",
     ) -> None:
         super().__init__(score, ess, categorical, required, forbidden, tiers, max_parents, start)
-        self.patience, self.hubs = patience, hubs
+        self.missing, self.kinds, self.wild_rows, self.rows = missing, kinds, wild_rows, rows
+        self.patience, self.hubs, self.reorder = patience, hubs, reorder
 
     def _search(self, score: Score, rules: Constraints) -> np.ndarray:
         check_number("patience", self.patience, integer=True)
         if self.hubs is not None:
             check_number("hubs", self.hubs, integer=True)
-        return climb_and_rebuild(
-            score.toggles, rules, tol=score.tol, patience=self.patience, hubs=self.hubs
-        )
+        check_choice("reorder", self.reorder, [None, True, False])
+        options = {"tol": score.tol, "patience": self.patience, "hubs": self.hubs}
+        first = climb_and_rebuild(score.toggles, rules, **options)
+        if not (score.extended and self.hubs != 0 if self.reorder is None else self.reorder):
+            return first
+        return _better_peak(score, rules, first, untangle(score, rules._replace(start=first)))
 
 
 class OrderSearch(ScoreSearch):
@@ -160,12 +223,13 @@ class OrderSearch(ScoreSearch):
         default 2 to 14: fewest for a few columns, which hide few traps, and for hundreds.
     random_state : int, optional
     score, ess, categorical, required, forbidden, tiers, max_parents, start
+    missing, kinds, wild_rows, rows
         See `ScoreSearch`, which also lists the results: `dag_`, `graph_` and `score_`.
     """
 
     def __init__(
         self,
-        score: str = "bic",
+        score: str = "ebic",
         *,
         patience: int | None = None,
         random_state: int | None = 0,
@@ -176,9 +240,14 @@ class OrderSearch(ScoreSearch):
         tiers: Any = None,
         max_parents: int | None = None,
         start: Any = None,
+        missing: str = "error",
+        kinds: Any = None,
+        wild_rows: str = "auto",
+        rows: str = "auto",
     ) -> None:
         self.patience, self.random_state = patience, random_state
         super().__init__(score, ess, categorical, required, forbidden, tiers, max_parents, start)
+        self.missing, self.kinds, self.wild_rows, self.rows = missing, kinds, wild_rows, rows
 
     def _search(self, score: Score, rules: Constraints) -> np.ndarray:
         usual = max(2, min(score.n_nodes // 4, 800 // score.n_nodes))
@@ -187,5 +256,4 @@ class OrderSearch(ScoreSearch):
         rng = np.random.default_rng(self.random_state)
         first = HillClimb()._search(score, rules)
         found = search_orders(score, rules._replace(start=first), patience=patience, rng=rng)
-        found = climb(score.toggles, rules._replace(start=found), tol=score.tol)
-        return found if score.total(found) > score.total(first) + score.tol else first
+        return _better_peak(score, rules, first, found)

@@ -146,12 +146,13 @@ class ProxySearch(ScoreSearch):
     patience : int
     random_state : int, optional
     score, ess, categorical, required, forbidden, tiers, max_parents, start
+    missing, kinds, wild_rows, rows
         See `ScoreSearch`, which also lists the results. `score_` is always exact.
     """
 
     def __init__(
         self,
-        score: str = "bic",
+        score: str = "ebic",
         *,
         method: str = "surface",
         kernel: str = "quadratic",
@@ -168,10 +169,15 @@ class ProxySearch(ScoreSearch):
         tiers: Any = None,
         max_parents: int | None = None,
         start: Any = None,
+        missing: str = "error",
+        kinds: Any = None,
+        wild_rows: str = "auto",
+        rows: str = "auto",
     ) -> None:
         self.method, self.kernel, self.per_child = method, kernel, per_child
         self.fit_weights, self.n_graphs, self.finish = fit_weights, n_graphs, finish
         super().__init__(score, ess, categorical, required, forbidden, tiers, max_parents, start)
+        self.missing, self.kinds, self.wild_rows, self.rows = missing, kinds, wild_rows, rows
         self.patience, self.random_state = patience, random_state
 
     def _search(self, score: Score, rules: Constraints) -> Array:

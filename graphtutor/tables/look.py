@@ -170,9 +170,8 @@ def _kinds(
         )
     if categories and (unsure := (kinds == "ordered") & ~chosen & ~labelled).any():
         unsure[unsure] = ~(values[:, unsure] % 1 > 0).any(axis=0)
-        scores = np.where(np.isnan(values), np.nan, _standard(values))
         discrete = (levels <= MOST_INTEGER_STATES) | (kinds == "unordered")
-        kinds[find_codes(scores, discrete, unsure)] = "unordered"
+        kinds[find_codes(values, discrete, unsure)] = "unordered"
     return kinds
 
 # %% ../../nbs/tables/look.ipynb #2b12c28d
