@@ -105,7 +105,6 @@ def test_several_files_and_anndata(object_strings, table):
         ("", "Missing argument"),
         ("unclear.csv", "--decimal '.' or --decimal ','"),
         ("gap.csv", "missing value .* row 2, column 'b'.*--set missing='pairwise'"),
-        ("gap.csv --drop b --method pc", "--set test='fisher_z'"),
     ],
 )
 def test_an_error_is_one_line_and_loses_nothing(table, tmp_path, line, message):

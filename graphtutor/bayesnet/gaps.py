@@ -21,13 +21,13 @@ Array = np.ndarray
 Search = Callable[[Score, Constraints], Array]
 
 
-def _unearned(dag: Array, required: Array, test: Callable, level: float) -> Array:
-    """The edges of a DAG that fail their tests, shape (p, p)."""
+def _unearned(dag: Array, required: Array, crude: Array, test: Callable, level: float) -> Array:
+    """The edges of a DAG that fail their tests; `crude` marks the crudely filled nodes."""
     kept, joined = dag.copy(), dag | dag.T
 
     def pvalue(parent: int, child: int) -> float:
         others = kept[:, child] & (np.arange(len(dag)) != parent)
-        sets = others, others | (joined[parent] & joined[child])
+        sets = others, others | (joined[parent] & joined[child] & crude)
         return max(test(child, parent, tuple(np.flatnonzero(s).tolist()))[0] for s in sets)
 
     for child in range(len(dag)):
@@ -43,8 +43,9 @@ def search_with_gaps(search: Search, score: Score, rules: Constraints) -> tuple[
     """A DAG whose edges all hold on the available rows, and their weights on those rows."""
     test = cache(partial(single, make_test(score.table)))
     level = chdtrc(1, 2 * (score.price + score.charges[1]))
+    crude = (np.arange(score.n_nodes) < len(score.table.sizes)) & ~score.table.present.all(axis=1)
     dag = search(score, rules)
-    while (failed := _unearned(dag, rules.required, test, level)).any():
+    while (failed := _unearned(dag, rules.required, crude, test, level)).any():
         rules = rules._replace(forbidden=rules.forbidden | failed | failed.T, start=dag & ~failed)
         dag = search(score, rules)
     weights = np.zeros(dag.shape)
