@@ -286,7 +286,7 @@ def test_the_rest_of_the_contract(estimator):
         assert message(estimator, in_dask(bad)) == message(estimator, bad)
     masked = da.ma.masked_greater(da.from_array(frame.to_numpy(), 50), 2)
     assert "missing value" in message(estimator, masked)
-    assert "not a real number" in message(estimator, da.from_array(np.resize([*"abc"], (5, 4))))
+    assert "not a real number" in message(estimator, da.from_array(np.full((5, 4), "a")))
     assert "expected a table" in message(estimator, da.ones(5))
 
 

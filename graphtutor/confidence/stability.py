@@ -116,12 +116,12 @@ _FEWEST_BLOCKS, _MOST_BLOCKS = 4, 20  # enough to vary the resamples, with few j
 _MOST_COLUMNS = 2000  # more would say nothing new about the rows
 
 
-def _serial_worth(model: Any, X: Any) -> float | None:
-    """How many independent rows a table is worth, if its rows depend on each other in order."""
+def _serial_worth(model: Any, X: Any, order: np.ndarray) -> float | None:
+    """How many independent rows a table is worth, if its rows depend on each other in `order`."""
     rows = model.get_params().get("rows", "auto")
     if not isinstance(X, pd.DataFrame) or rows == "independent":
         return None
-    X, read = X.iloc[:, :_MOST_COLUMNS], getattr(getattr(model, "table_", None), "kinds", {})
+    X, read = X.iloc[order, :_MOST_COLUMNS], getattr(getattr(model, "table_", None), "kinds", {})
     labels = {name: "unordered" for name in X.columns if read.get(name) == "unordered"}
     table = look_at(X, kinds=labels, rows=rows, gaps=True, categories=True)
     return table.n_unfiltered if table.decisions.rows == "serial" else None
@@ -134,8 +134,8 @@ def _pinned(model: Any) -> Any:
         return clone(model)
     # To call a column continuous would stop it from being ranked.
     ranked = {name for name in decided.ranked if decided.kinds[name] == "continuous"}
-    pins = {"kinds": {name: kind for name, kind in decided.kinds.items() if name not in ranked}}
-    pins |= {"rows": decided.rows, "categorical": "auto"}
+    kinds = {name: kind for name, kind in decided.kinds.items() if name not in ranked}
+    pins = {"kinds": kinds, "rows": decided.rows, "categorical": "auto"}
     return clone(model).set_params(**{name: pins[name] for name in pins.keys() & options.keys()})
 
 
@@ -160,10 +160,11 @@ def _resampler(estimator: Any, X: Any, subjects: Any, axis: Any) -> Resampler:
                 f"subjects holds {labels.count()} labels for {len(unit)} rows; give each row one"
             )
         unit = pd.factorize(labels)[0]
-    worth, serial = float(unit.max() + 1), False
-    if subjects is None and not along and (rows := _serial_worth(model, X)):
-        n_blocks = int(np.clip(rows // _BLOCK_WORTH, _FEWEST_BLOCKS, _MOST_BLOCKS)) // 2 * 2
-        unit, worth, serial = unit * n_blocks // len(unit), rows, True
+    rows = None if along else _serial_worth(model, X, np.argsort(unit, kind="stable"))
+    worth, serial = rows or len(unit), rows is not None and subjects is None
+    if serial:
+        n_blocks = int(np.clip(worth // _BLOCK_WORTH, _FEWEST_BLOCKS, _MOST_BLOCKS)) // 2 * 2
+        unit = unit * n_blocks // len(unit)
     if unit.max() < 3:
         noun = "rows" if subjects is None else "subjects"
         raise ValueError(f"resampling needs at least 4 {noun}, got {unit.max() + 1}; add data")

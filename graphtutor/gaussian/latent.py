@@ -34,8 +34,8 @@ def hidden_correlations(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The ρ behind each `wanted` one of the (p, p) observed correlations, and the slope of g."""
     rho, slope = observed.copy(), np.ones(observed.shape)
-    coarse = series[1:].any(axis=0)
-    i, j = np.nonzero(np.triu((coarse[:, None] | coarse) & wanted, 1))
+    coarse = np.count_nonzero(series, axis=0) > 1
+    i, j = np.nonzero(np.triu(np.logical_or.outer(coarse, coarse) & wanted, 1))
     products = series[::-1, i] * series[::-1, j]
 
     def g(at: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ from ..tables.skew import not_gaussian
 def stand_in_chance(
     S: np.ndarray, n: float, j: int, k: int, others: np.ndarray, bar: float
 ) -> float:
-    """The chance that k only stands in for a rival as a neighbour of j, beside the mask `others`."""
+    """The chance that k stands in for a rival as a neighbour of j, beside the mask `others`."""
     without = np.abs(neighbour_evidence(S, n, j, others))
     with_it = np.abs(neighbour_evidence(S, n, j, others | (np.arange(len(S)) == k)))
     rivals = ~others & (without > np.maximum(bar, 2 * with_it))

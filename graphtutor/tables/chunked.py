@@ -101,9 +101,11 @@ def look_at_chunks(
     if drops := wild_rows == "auto" and not textbook:
         sample = np.delete(sample, find_wild_rows(sample), axis=0)
     levels, m = count_levels(sample), len(sample)
-    found = np.where(np.equal(given, None), number_kinds(sample, levels), given).tolist()
+    found = [
+        kind or str(seen) for kind, seen in zip(given, number_kinds(sample, levels), strict=True)
+    ]
     table = Table(Decisions(dict(zip(nodes, found, strict=True)), n, m), sample, np.arange(m), m)
-    may_rank = (levels > 2) & np.not_equal(given, "continuous") & (not textbook)
+    may_rank = (levels > 2) & (np.array(given) != "continuous") & (not textbook)
     table = order_and_shape(table, rows, may_rank)
 
     lookups = {}

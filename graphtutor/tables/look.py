@@ -237,7 +237,7 @@ def look_at(
 
     kept, wild = np.arange(len(values)), []
     if wild_rows == "auto" and not textbook:
-        kept = _tame_rows(values, ~labelled & np.not_equal(given, "unordered"))
+        kept = _tame_rows(values, ~labelled & (np.array(given) != "unordered"))
         if len(kept) < len(values):
             values, wild = values[kept], frame.index.delete(kept).tolist()
 
@@ -250,5 +250,5 @@ def look_at(
     table = Table(decisions, values, kept, len(values))
     if textbook and rows != "serial":
         return table
-    may_rank = ~np.isin(found, ["unordered", "binary"]) & np.not_equal(given, "continuous")
+    may_rank = ~np.isin(found, ["unordered", "binary"]) & (np.array(given) != "continuous")
     return order_and_shape(table, rows, may_rank & (not textbook))

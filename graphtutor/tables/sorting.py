@@ -11,7 +11,8 @@ import numpy as np
 # %% ../../nbs/tables/sorting.ipynb #fa615257
 def sort_keys(values: np.ndarray, is_label: np.ndarray) -> list[int]:
     """The columns that the rows are sorted by, first key first. Gaps are passed over."""
-    steps, keys = np.nan_to_num(np.diff(values, axis=0)), []
+    keys: list[int] = []
+    steps = np.nan_to_num(np.diff(values, axis=0))
     same_run = np.ones(len(steps), bool)
     while True:
         rises, falls = (steps[same_run] > 0).sum(axis=0), (steps[same_run] < 0).sum(axis=0)
@@ -53,7 +54,7 @@ def _unsorted(scores: np.ndarray, keys: list[int]) -> tuple[np.ndarray, int, flo
         directions.append(slope / np.sqrt(np.bincount(stretch, slope**2) + 1e-18)[stretch])
     for q in directions:
         scores = without(q, scores)
-    freedom = max(n - round(sum(q @ q for q in directions)), 1)
+    freedom = max(n - round(float(np.sum(np.square(directions)))), 1)
     return scores, freedom, -sum((q[1:] * q[:-1])[~ends].sum() for q in directions) / freedom
 
 # %% ../../nbs/tables/sorting.ipynb #bb28e97b
