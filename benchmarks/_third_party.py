@@ -1,7 +1,7 @@
 """Other people's tables, from the folder that GRAPHTUTOR_THIRD_PARTY names.
 
 It has a subfolder for each data set, with `data.csv.gz` and, where the graph is known,
-`truth.csv` (columns `source` and `target`). docs/benchmarks.md says where each set comes from.
+`truth.csv` (columns `source` and `target`). docs/defaults.md says where each set comes from.
 """
 
 import os

@@ -2692,6 +2692,7 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                  'graphtutor/tables/look.py'),
                                         'graphtutor.tables.look._check': ('tables/look.html#_check', 'graphtutor/tables/look.py'),
                                         'graphtutor.tables.look._kinds': ('tables/look.html#_kinds', 'graphtutor/tables/look.py'),
+                                        'graphtutor.tables.look._n_copies': ('tables/look.html#_n_copies', 'graphtutor/tables/look.py'),
                                         'graphtutor.tables.look._standard': ('tables/look.html#_standard', 'graphtutor/tables/look.py'),
                                         'graphtutor.tables.look._tame_rows': ('tables/look.html#_tame_rows', 'graphtutor/tables/look.py'),
                                         'graphtutor.tables.look.check_overrides': ( 'tables/look.html#check_overrides',

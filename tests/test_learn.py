@@ -127,3 +127,22 @@ def test_if_one_output_fails_none_is_written(table, tmp_path):
 def test_help_loads_no_numerical_library():
     program = "import sys, graphtutor.course.cli; assert 'numpy' not in sys.modules"
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_the_summary_says_what_was_decided(table):
+    spoiled = table.assign(NA=np.exp(table["NA"]))
+    spoiled.loc["cell x"] = 40.0
+    spoiled.assign(ill=np.resize(["yes", "no", "no"], 161)).to_csv("spoiled.csv")
+    said = learn("spoiled.csv").stdout
+    assert "Read as binary: 'ill'" in said and "normal scores: 'NA'" in said
+    assert "far from all other rows: row 'cell x'" in said
+    assert "far from" not in learn("spoiled.csv --set wild_rows=keep").stdout
+
+
+def test_a_file_of_correlations_needs_its_number_of_rows(table):
+    table.corr().round(4).to_csv("r.csv")
+    refused = learn("r.csv")
+    assert refused.exit_code == 1 and "--correlations N" in refused.output
+    assert learn("r.csv --correlations 160 --out g.graphml").exit_code == 0
+    expected = gt.GraphicalLasso().fit(table).graph_
+    assert gt.structural_hamming_distance(gt.Graph.load("g.graphml"), expected) == 0

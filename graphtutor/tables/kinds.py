@@ -48,7 +48,7 @@ def _holds_labels(column: pd.Series, given: str | None, categories: bool) -> boo
     labels = pd.Series(column.dropna().unique(), dtype=object)
     if pd.to_numeric(labels, errors="coerce").notna().all():
         return categories and given in (None, "unordered", "binary")
-    if getattr(column.dtype, "ordered", False) or len(labels) <= 2:
+    if getattr(column.dtype, "ordered", False) or len(labels) == 2:
         return True
     return categories and given in (None, "unordered")
 

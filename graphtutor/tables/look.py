@@ -129,14 +129,21 @@ def _check(values: np.ndarray, frame: pd.DataFrame, gaps: bool) -> None:
     require_memory(64.0 * p**2, f"Comparing every pair of {p:,} columns", "keep fewer columns")
 
 
+def _n_copies(values: np.ndarray) -> int:
+    scores = _standard(values)
+    return int(np.count_nonzero(np.abs(scores.T @ scores) > (1 - 1e-11) * len(scores)))
+
+
 def _tame_rows(values: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     """The positions of the rows to keep; only the columns marked in `numbers` can be wild."""
     everything = np.arange(len(values))
     if not (wild := find_wild_rows(values[:, numbers])).size:
         return everything
     rest = np.delete(values, wild, axis=0)
-    varies = np.fmax.reduce(rest) > np.fmin.reduce(rest)
-    return np.delete(everything, wild) if varies.all() else everything
+    if not (np.fmax.reduce(rest) > np.fmin.reduce(rest)).all():
+        return everything
+    makes_copies = _n_copies(rest) > _n_copies(values)
+    return everything if makes_copies else np.delete(everything, wild)
 
 # %% ../../nbs/tables/look.ipynb #dca7854c
 def _kinds(

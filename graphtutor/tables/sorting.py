@@ -78,4 +78,5 @@ def rows_depend(scores: np.ndarray, keys: list[int]) -> bool:
         np.linalg.norm(gram) / np.sqrt(freedom), np.linalg.norm(products.sum(axis=1)) / 2
     )
     in_two_columns = np.sort(np.abs(excess) / errors)[-2] > _COLUMN_ALARM
-    return bool(in_two_columns or abs(excess.sum()) > _MEAN_ALARM * total_error)
+    of_the_rest = excess.sum() - excess[np.abs(excess).argmax()]
+    return bool(in_two_columns or abs(of_the_rest) > _MEAN_ALARM * total_error)
