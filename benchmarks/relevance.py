@@ -1,6 +1,6 @@
 """DeepBeliefClassifier against scikit-learn, and the relevance effect with default training.
 
-Run one part with `python -m benchmarks.relevance timing`, `accuracy` or `studies`.
+Run one part with `python -m benchmarks.relevance timing`, `accuracy`, `noise` or `studies`.
 Times are seconds of CPU on one thread.
 """
 
@@ -15,6 +15,7 @@ import numpy as np
 import torch  # noqa: F401  (loaded now, so that its threads are limited too)
 from sklearn import datasets
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold, cross_validate
 from sklearn.neural_network import BernoulliRBM, MLPClassifier
 from sklearn.pipeline import make_pipeline
@@ -121,6 +122,25 @@ def accuracy() -> None:
     print_table("Default options", default_errors())
 
 
+def noise_rows() -> Iterator[dict[str, Any]]:
+    """Log loss on new rows, as a mean over ten tables whose labels are noise."""
+    rng = np.random.default_rng(21)
+    for share in (0.5, 0.05):
+        X, y = rng.normal(size=(11, 20_000, 10)), rng.random((11, 20_000)) < share
+        y[:, :2] = False, True
+        row = {"share of ones": share, "best possible": log_loss(y[0], np.full(20_000, share))}
+        for n in (20, 100, 499, 500, 5000):
+            tables = zip(X[1:, :n], y[1:, :n], strict=True)
+            models = gt.DeepBeliefClassifier().fit_together(tables, range(10))
+            row[f"{n:,} rows"] = np.mean([log_loss(y[0], m.predict_proba(X[0])) for m in models])
+        yield row
+
+
+def noise() -> None:
+    """Whether the probabilities are sane when there is nothing to learn."""
+    print_table("Labels that are noise", noise_rows())
+
+
 def study_rows() -> Iterator[dict[str, Any]]:
     """The simulated tasks, with networks that train until they stop improving."""
     for name, task, sizes in [
@@ -145,7 +165,7 @@ def studies() -> None:
     print_table("The relevance effect, with 95% intervals", study_rows())
 
 
-PARTS = {"timing": timing, "accuracy": accuracy, "studies": studies}
+PARTS = {"timing": timing, "accuracy": accuracy, "noise": noise, "studies": studies}
 
 
 def main(*parts: str) -> None:

@@ -134,8 +134,15 @@ def test_defaults_neither_underfit_nor_memorise():
 
 @pytest.mark.parametrize(
     ("n", "share", "slack"),
-    [(20, 0.5, 0.07), (100, 0.5, 0.02), (499, 0.5, 0.01), (500, 0.5, 0.01), (4000, 0.5, 0.01)]
-    + [(60, 0.05, 0.04), (400, 0.02, 0.01)],
+    [
+        (20, 0.5, 0.07),
+        (100, 0.5, 0.02),
+        (499, 0.5, 0.01),
+        (500, 0.5, 0.01),
+        (4000, 0.5, 0.01),
+        (60, 0.05, 0.04),
+        (400, 0.02, 0.01),
+    ],
 )
 def test_labels_that_are_noise_get_the_class_frequencies(n, share, slack):
     rng = np.random.default_rng(n)
