@@ -9,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
+from scipy.signal import lfilter
 from sklearn.base import clone
 
 import graphtutor as gt
@@ -86,7 +87,9 @@ def test_own_weights_of_the_published_architecture(table, tmp_path):
 def test_order_units_and_signs_change_nothing_and_there_is_no_cycle(seed, d, n):
     rng = np.random.default_rng(seed)
     X = pd.DataFrame(simulate_wide(d, n, rng).X)
-    X = X.loc[:, ~(np.triu(X.corr().abs(), 1) > 0.9999).any(axis=0)].assign(arm=np.arange(n) % 2)
+    X = X.loc[:, ~(np.triu(X.corr().abs(), 1) > 0.9999).any(axis=0)].assign(
+        arm=rng.permutation(n) % 2
+    )
     units = rng.choice([-1, 1], X.shape[1]) * np.geomspace(1e-8, 1e8, X.shape[1])
     changed = ((X + 3) * units).iloc[rng.permutation(n), rng.permutation(X.shape[1])]
     model = gt.BAM(0.2).fit(X)
@@ -118,7 +121,7 @@ def test_other_containers_and_types(table):
     [
         (lambda t: t.assign(h=t["h"].shift()), r"\(NaN\) in row 'cell 0', column 'h'"),
         (lambda t: t.assign(h=np.inf), "infinite value"),
-        (lambda t: t.assign(h="high"), "column 'h' holds 'high'"),
+        (lambda t: t.assign(h=[*"abcd"] * 100), "column 'h'"),
         (lambda t: t.assign(h=0.1), "constant column 'h'"),
         (lambda t: t.iloc[:1], "have 1 row"),
         (lambda t: t.iloc[:, :1], "have 1 column"),
@@ -138,13 +141,76 @@ def test_degenerate_tables_give_probabilities():
     x = rng.normal(size=(3000, 1))
     for X in (
         rng.normal(size=(3, 30)),
-        np.eye(12),
+        np.eye(12)[::-1][:, [*range(1, 12), 0]],
         x + 1e-4 * rng.normal(size=(3000, 12)),
         np.hstack([x, x**2, x**3, np.exp(5 * x), x > 0, x > 3]),
         rng.standard_cauchy((500, 10)) ** 3,
         rng.normal(size=(20, 2)) @ rng.normal(size=(2, 40)),
     ):
         assert np.allclose(gt.BAM().fit(X).probabilities_.sum(axis=-1), 1)
+
+
+@pytest.mark.parametrize(
+    "noise",
+    [
+        lambda rng: rng.normal(size=(300, 20)).cumsum(axis=0),
+        lambda rng: np.exp(rng.normal(size=(300, 20)).cumsum(axis=0) / 8),
+        lambda rng: lfilter([1], [1, -0.9], rng.normal(size=(35, 70)), axis=0),
+        lambda rng: lfilter([1], [1, -0.95], rng.normal(size=(300, 20)), axis=0) > 0,
+        lambda rng: rng.lognormal(size=(200, 40)) * (rng.random((200, 40)) < 0.05),
+        lambda rng: rng.permuted(np.arange(35)[:, None] < np.full(70, 4), axis=0),
+        lambda rng: np.r_[rng.normal(size=(300, 20)), np.full((1, 20), 30)],
+    ],
+    ids=["walks", "prices", "short AR(1)", "slow switches", "mostly zero", "rare", "wild row"],
+)
+def test_noise_unlike_the_training_tables_gets_almost_no_edges(noise):
+    tables = [noise(np.random.default_rng(seed)) for seed in range(20, 24)]
+    assert np.mean([gt.BAM().fit(X).graph_.n_edges for X in tables]) <= 2
+
+
+@pytest.mark.parametrize("effect", [lambda x: 0.6 * x, lambda x: np.cos(1.5 * x)])
+def test_a_chain_is_found_in_rows_that_depend_on_each_other(effect):
+    X = lfilter([0.26], [1, -0.9], np.random.default_rng(7).normal(size=(500, 20)), axis=0)
+    for j in range(1, 20):
+        X[:, j] += effect(X[:, j - 1] - X[:, j - 1].mean())
+    model = gt.BAM().fit(X)
+    found = gt.precision_recall(gt.chain_graph(20), model.graph_)
+    assert model.table_.rows == "serial" and found.precision >= 0.9 and found.recall >= 0.8
+    assert gt.BAM(rows="independent").fit(X).graph_.n_edges > 30
+
+
+def test_rare_events_that_coincide_often_are_joined_and_may_be_words():
+    X = np.random.default_rng(0).random((300, 12)) < 0.04
+    X[:150, 1] = X[:150, 0]
+    model = gt.BAM().fit(pd.DataFrame(np.where(X, "yes", "no")))
+    assert model.graph_.edges[["source", "target"]].values.tolist() == [[0, 1]]
+    assert set(model.table_.kinds.values()) == {"binary"}
+
+
+def test_a_hub_is_found_however_its_rows_are_sorted():
+    X = np.random.default_rng(3).normal(size=(2000, 30))
+    X[:, 1:] += 2 * X[:, :1]
+    model = gt.BAM().fit(X)
+    assert model.graph_.skeleton[[0]].sum() == 29 and model.graph_.n_edges <= 31
+    for column in (0, 5):
+        assert_same(model, gt.BAM().fit(X[np.argsort(X[:, column])]))
+
+
+@pytest.mark.parametrize("shape", [(100, 100), (60, 30), (500, 80)])
+def test_a_large_hub_keeps_its_edges_and_its_children_keep_a_real_one(shape):
+    X = np.random.default_rng(11).normal(size=shape)
+    X[:, 2] = 0.8 * X[:, 1] + 0.6 * X[:, 2]
+    X[:, 1:] += 2 * X[:, :1]
+    model = gt.BAM().fit(X)
+    spokes = model.graph_.skeleton[[0]].sum()
+    assert spokes >= 0.9 * shape[1] and spokes >= 0.9 * model.graph_.n_edges
+    assert model.graph_.skeleton[1, 2] and model.graph_.edges["directed"].mean() < 0.2
+    assert np.allclose(model.probabilities_.sum(axis=-1), 1) and model.probabilities_.min() >= 0
+
+
+def test_correlations_are_refused(table):
+    with pytest.raises(ValueError, match="BAM needs the rows"):
+        gt.BAM().fit(gt.Correlations(table.corr(), 400))
 
 
 def test_independent_columns_get_almost_no_edges():

@@ -7,6 +7,7 @@ __all__ = ['BAM']
 
 # %% ../../nbs/causal/bam_estimator.ipynb #637a7859
 import os
+from dataclasses import replace
 from functools import cache
 from typing import Any, Self
 
@@ -17,24 +18,35 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator
 
 from ..bayesnet.pc import orient
-from .arrows import collider_candidates
+from .arrows import coincidence_ceiling, collider_candidates
+from .bam_hubs import correct_for_hubs
 from .bam_network import Network
 from .bam_weights import load_weights
-from ..core.correlations import correlation, require_distinct_columns, standardize
+from .canonical import column_order, column_signs
+from ..core.correlations import standardize
 from ..core.graph import Graph
 from ..core.guards import check_choice, check_number, require_memory
-from ..core.inputs import Labelled, numeric_table
 from ..core.parallel import one_thread
+from ..tables.look import Table, look_at
+from ..tables.summary import require_rows
 
 # %% ../../nbs/causal/bam_estimator.ipynb #703c7ae5
-def _canonical(table: Labelled) -> tuple[np.ndarray, np.ndarray]:
-    """The standardised table with its columns' order and signs fixed, and that order."""
-    corr = correlation(table.values)
-    require_distinct_columns(table, corr)
-    order = np.argsort(np.vecdot(corr, corr), kind="stable")
-    z = standardize(table.values[:, order])
-    z *= np.where(np.vecdot(z, z) @ z < -1e-7 * len(z), -1, 1)
-    return z, order
+def _forms(table: Table, order: np.ndarray) -> list[np.ndarray]:
+    """The one or two tables that the network reads, with their columns in `order`."""
+    forms = [table.values]
+    if table.decisions.memory:
+        filtered = table.filtered(table.values)
+        forms = [table.values[-len(filtered) :], filtered]  # a batch needs one shape
+    return [(z * column_signs(z))[:, order] for z in map(standardize, forms)]
+
+
+def _guarded(P: np.ndarray, table: Table, order: np.ndarray) -> np.ndarray:
+    """The probabilities, shape (d, d, 3), corrected for large hubs and for rare coincidences."""
+    chances = P[..., 1][np.ix_(*[np.argsort(order)] * 2)]
+    chances = np.minimum(correct_for_hubs(chances, table), coincidence_ceiling(table))
+    chances = chances[np.ix_(order, order)]
+    moral = np.minimum(P[..., 2], 1 - chances)
+    return np.stack([1 - chances - moral, chances, moral], axis=-1)
 
 
 @cache
@@ -43,17 +55,24 @@ def _shipped() -> Network:
     return load_weights().network
 
 
-def _require_room(network: Network, n_rows: int, d: int) -> None:
-    a = network.architecture
+def _judge(network: Network, state: torch.Tensor, form: int, triples: np.ndarray) -> np.ndarray:
+    """The log odds that each triple is a collider, in one form of the table."""
+    batches = torch.from_numpy(np.insert(triples, 0, form, axis=1)).split(20_000)
+    return torch.cat([network.colliders(state, rows) for rows in batches]).numpy()
+
+
+def _require_room(network: Network, table: Table) -> None:
+    a, (n_rows, d) = network.architecture, table.values.shape
     per_entry, per_pair = (32, 2500) if a.curves else (48 * a.channels, 0)
     n_bytes = float(per_entry * n_rows * d + (per_pair + 40 * (a.channels + a.width)) * d**2)
+    n_bytes *= 2 if table.decisions.memory else 1
     require_memory(n_bytes, f"Reading a {n_rows:,} × {d:,} table", "keep fewer columns or rows")
 
 # %% ../../nbs/causal/bam_estimator.ipynb #e1378949
 class BAM(BaseEstimator):
     """A trained network that reads an equivalence class from a table in one pass.
 
-    It assumes independent rows, a DAG and no hidden common cause. Effects may be nonlinear.
+    It assumes a DAG and no hidden common cause. Effects may be nonlinear.
 
     Parameters
     ----------
@@ -64,6 +83,8 @@ class BAM(BaseEstimator):
         False tests every unshielded triple.
     weights : path, optional
         A weights file or checkpoint from your own training; by default, the shipped one.
+    kinds, wild_rows, rows
+        Override what `look_at` decides about the table.
 
     Attributes
     ----------
@@ -74,6 +95,8 @@ class BAM(BaseEstimator):
         a nonlinear effect need not have a sign.
     colliders_ : DataFrame
         Each tested triple, surest first: `parent`, `child`, `other_parent`, `probability`.
+    table_ : Decisions
+        How the table was read.
     """
 
     def __init__(
@@ -82,21 +105,30 @@ class BAM(BaseEstimator):
         *,
         moral_filter: bool = True,
         weights: str | os.PathLike[str] | None = None,
+        kinds: Any = None,
+        wild_rows: str = "auto",
+        rows: str = "auto",
     ) -> None:
         self.threshold, self.moral_filter, self.weights = threshold, moral_filter, weights
+        self.kinds, self.wild_rows, self.rows = kinds, wild_rows, rows
 
     @torch.no_grad()
-    def _read(self, network: Network, z: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _read(
+        self, network: Network, table: Table, order: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The pairs' probabilities, and the tested triples and theirs, surest first."""
-        reading = network(network.prepare([z]))
-        P = reading.probabilities[0].double().numpy()
+        forms = _forms(table, order)
+        reading = network(network.prepare(forms, table.n_effective))
+        P = reading.probabilities.double().numpy()
+        P = np.take_along_axis(P, P[..., 1:2].argmin(axis=0, keepdims=True), axis=0)[0]
+        P = _guarded(P / P.sum(axis=-1, keepdims=True), table, order)
 
-        P /= P.sum(axis=-1, keepdims=True)
         skeleton = P[..., 1] > self.threshold
         moral = P[..., 2] > P[..., 0] if self.moral_filter else ~skeleton
         triples = collider_candidates(skeleton, moral)
-        batches = torch.from_numpy(np.insert(triples, 0, 0, axis=1)).split(20_000)
-        log_odds = torch.cat([network.colliders(reading.state, rows) for rows in batches]).numpy()
+        log_odds = np.mean(
+            [_judge(network, reading.state, k, triples) for k in range(len(forms))], axis=0
+        )
         surest = np.argsort(-log_odds, kind="stable")
         return P, triples[surest], expit(log_odds[surest].astype(float))
 
@@ -106,17 +138,18 @@ class BAM(BaseEstimator):
         check_choice("moral_filter", self.moral_filter, [True, False])
         if not isinstance(self.weights, str | os.PathLike | None):
             raise ValueError(f"weights must be the path of a weights file, got {self.weights!r}")
-        table = numeric_table(X)
+        require_rows(X, "BAM")
+        table = look_at(X, kinds=self.kinds, wild_rows=self.wild_rows, rows=self.rows)
         network = _shipped() if self.weights is None else load_weights(self.weights).network
-        _require_room(network, *table.values.shape)
+        _require_room(network, table)
         with one_thread(table.values.shape[1] <= 150):
-            z, order = _canonical(table)
-            P, triples, chances = self._read(network, z)
+            order = column_order(table.correlation, table.scores)
+            P, triples, chances = self._read(network, table, order)
 
         skeleton = P[..., 1] > self.threshold
         pattern = orient(skeleton, triples[chances > 0.5].tolist(), np.zeros_like(skeleton))
 
-        back, nodes = np.ix_(*[np.argsort(order)] * 2), table.labels[1]
+        back, nodes = np.ix_(*[np.argsort(order)] * 2), table.nodes
         self.probabilities_ = P[back]
         self.graph_ = Graph((pattern * P[..., 1])[back], nodes)
         triples, labels = order[triples], pd.Index(nodes, tupleize_cols=False)
@@ -129,5 +162,6 @@ class BAM(BaseEstimator):
                 "probability": chances,
             }
         )
+        self.table_ = replace(table.decisions, ranked=[])
         self.n_features_in_ = len(nodes)
         return self

@@ -221,13 +221,16 @@ class Network(nn.Module):
                 torch.zeros(N_SEPARATION, a.width) for _ in self.blocks
             )
 
-    def prepare(self, tables: list[np.ndarray]) -> Summary | Tensor:
-        """The part of the work that has no weights, for tables that share one shape (n, d)."""
+    def prepare(self, tables: list[np.ndarray], worth: float = np.inf) -> Summary | Tensor:
+        """The part of the work that has no weights, for tables that share one shape (n, d).
+
+        Dependent rows are `worth` fewer independent ones; only a network with curves can be told.
+        """
         if self.architecture.separation:
-            summary = summarize(tables)
+            summary = summarize(tables, worth)
             return summary._replace(pair=torch.cat([summary.pair, separations(summary)], dim=-1))
         if self.architecture.curves:
-            return summarize(tables)
+            return summarize(tables, worth)
         return torch.from_numpy(np.stack([standardize(X) for X in tables])).float()
 
     def matrices(self, data: Summary | Tensor) -> Tensor:

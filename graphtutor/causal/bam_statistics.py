@@ -130,8 +130,8 @@ def _pair_statistics(gram: Tensor, fourth: Tensor, n_rows: int) -> tuple[Tensor,
     return pair, torch.stack([unexplained, plain[:, 0].diagonal(dim1=1, dim2=2)], dim=-1).log()
 
 
-def summarize(tables: list[np.ndarray]) -> Summary:
-    """Summarise tables that share one shape, (n, d)."""
+def summarize(tables: list[np.ndarray], worth: float = np.inf) -> Summary:
+    """Summarise tables that share one shape, (n, d), and are `worth` so many independent rows."""
     (n_rows, d), batch = tables[0].shape, len(tables)
     scores = [_scores(X) for X in tables]
     raw, fourth = map(torch.stack, zip(*(_moments(*pair) for pair in scores), strict=True))
@@ -139,7 +139,7 @@ def summarize(tables: list[np.ndarray]) -> Summary:
     weights, added = _decorrelate(own)
     half = (weights @ raw.flatten(3)).view(batch, -1, d * N_CURVES).mT
     gram = (weights @ half.unflatten(1, (d, N_CURVES))).float().view(batch, d, N_CURVES + 1, d, -1)
-    n_rows = min(n_rows, MOST_ROWS)
+    n_rows = round(min(n_rows, worth, MOST_ROWS))
     pair, predictable = _pair_statistics(gram, fourth, n_rows)
     kurtosis = fourth.diagonal(dim1=1, dim2=2)
     shape = torch.stack([kurtosis.log() - 1, own[..., 0, 1], own[..., 0, 3]], dim=-1).float()
