@@ -2814,7 +2814,9 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                               'graphtutor/tables/summary.py'),
                                            'graphtutor.tables.summary.require_rows': ( 'tables/summary.html#require_rows',
                                                                                        'graphtutor/tables/summary.py')},
-            'graphtutor.tables.wild_rows': { 'graphtutor.tables.wild_rows.find_wild_rows': ( 'tables/wild_rows.html#find_wild_rows',
+            'graphtutor.tables.wild_rows': { 'graphtutor.tables.wild_rows._centres_and_units': ( 'tables/wild_rows.html#_centres_and_units',
+                                                                                                 'graphtutor/tables/wild_rows.py'),
+                                             'graphtutor.tables.wild_rows.find_wild_rows': ( 'tables/wild_rows.html#find_wild_rows',
                                                                                              'graphtutor/tables/wild_rows.py'),
                                              'graphtutor.tables.wild_rows.reach': ( 'tables/wild_rows.html#reach',
                                                                                     'graphtutor/tables/wild_rows.py')}}}

@@ -12,10 +12,10 @@ import numpy as np
 def sort_keys(values: np.ndarray, is_label: np.ndarray) -> list[int]:
     """The columns that the rows are sorted by, first key first. Gaps are passed over."""
     keys: list[int] = []
-    steps = np.nan_to_num(np.diff(values, axis=0))
-    same_run = np.ones(len(steps), bool)
+    up, down = values[1:] > values[:-1], values[1:] < values[:-1]
+    same_run = np.ones(len(up), bool)
     while True:
-        rises, falls = (steps[same_run] > 0).sum(axis=0), (steps[same_run] < 0).sum(axis=0)
+        rises, falls = (np.count_nonzero(way & same_run[:, None], axis=0) for way in (up, down))
         in_order, run = (rises > 0) != (falls > 0), np.r_[0, np.cumsum(~same_run)]
         for j in np.flatnonzero(is_label & (rises > 0) & (falls > 0)):
             seen = np.isfinite(values[:, j])
@@ -26,7 +26,7 @@ def sort_keys(values: np.ndarray, is_label: np.ndarray) -> list[int]:
         if not in_order.any():
             return keys
         keys += np.flatnonzero(in_order).tolist()
-        same_run &= ~steps[:, in_order].any(axis=1)
+        same_run &= ~(up | down)[:, in_order].any(axis=1)
 
 # %% ../../nbs/tables/sorting.ipynb #b9f698a3
 _SHORTEST_RUN, _SHORTEST_LINE = 3, 20  # on fewer rows, a mean or a line would fit the noise
@@ -59,10 +59,13 @@ def _unsorted(scores: np.ndarray, keys: list[int]) -> tuple[np.ndarray, int, flo
 
 # %% ../../nbs/tables/sorting.ipynb #bb28e97b
 _MEAN_ALARM, _COLUMN_ALARM = 5.0, 4.0
+_ENOUGH_ROWS = 50_000  # dependence that these cannot show is too weak to matter
 
 
 def rows_depend(scores: np.ndarray, keys: list[int]) -> bool:
     """Whether neighbouring rows of standardised `scores` are alike, beyond what `keys` explain."""
+    spare = max(len(scores) - _ENOUGH_ROWS, 0) // 2
+    scores = scores[spare : len(scores) - spare]
     left, freedom, expected = _unsorted(scores, keys)
     norms = np.linalg.norm(left, axis=0)
     varies = norms > 1e-6 * np.sqrt(len(left))

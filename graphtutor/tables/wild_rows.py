@@ -10,18 +10,25 @@ import numpy as np
 
 # %% ../../nbs/tables/wild_rows.ipynb #4d626575
 WILD_SHARE = 0.05  # any more such rows are a part of the population, not accidents
+_ENOUGH_ROWS = 20_000  # to know a column's centre and unit to about 1%
 
 
-def reach(values: np.ndarray, few: int) -> np.ndarray:
-    """How far out each row is in many columns at once, shape (n,). NaN is skipped."""
-    columns = np.ascontiguousarray(values.T)
-    ordered, counts = np.sort(columns), np.isfinite(columns).sum(axis=1, keepdims=True)
-    distance = np.nan_to_num(np.abs(columns - np.take_along_axis(ordered, counts // 2, axis=1)))
-    ordered, moved = np.sort(distance), np.count_nonzero(distance, axis=1, keepdims=True)
-    typical = np.take_along_axis(ordered, -1 - moved // 2, axis=1)
-    unit = np.maximum(ordered[:, [-1 - few]], typical)
-    many = max(2, len(columns) // 5)
-    return np.partition(distance / np.where(unit > 0, unit, np.inf), -many, axis=0)[-many]
+def _centres_and_units(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    columns = np.ascontiguousarray(values[:: 1 + len(values) // _ENOUGH_ROWS].T)
+    each, few = np.arange(len(columns)), int(np.ceil(WILD_SHARE * columns.shape[1]))
+    centres = np.sort(columns)[each, np.isfinite(columns).sum(axis=1) // 2]
+    distances = np.sort(np.fmax(np.abs(columns - centres[:, None]), 0))
+    typical = distances[each, -1 - np.count_nonzero(distances, axis=1) // 2]
+    return centres, np.maximum(distances[:, -1 - few], typical)
+
+
+def reach(values: np.ndarray) -> np.ndarray:
+    """How many units out each row is in many columns at once, and at least 1. NaN is skipped."""
+    (centres, units), many = _centres_and_units(values), max(2, values.shape[1] // 5)
+    distances = np.abs(values - centres) / np.where(units > 0, units, np.inf)
+    far, reaches = (distances > 1).sum(axis=1) >= many, np.ones(len(values))
+    reaches[far] = np.sort(np.fmax(distances[far], 0))[:, -many]
+    return reaches
 
 # %% ../../nbs/tables/wild_rows.ipynb #9d521a67
 APART = 2.0
@@ -34,7 +41,7 @@ def find_wild_rows(values: np.ndarray) -> np.ndarray:
     if n < _FEWEST_ROWS or p < 2:
         return np.empty(0, int)
     few = int(np.ceil(WILD_SHARE * n))
-    reaches = reach(values, few)
+    reaches = reach(values)
     order = np.argsort(-reaches)[: few + 1]
-    gaps = np.flatnonzero(reaches[order[:-1]] > APART * np.maximum(reaches[order[1:]], 1) ** 2)
+    gaps = np.flatnonzero(reaches[order[:-1]] > APART * reaches[order[1:]] ** 2)
     return np.sort(order[: gaps[-1] + 1 if gaps.size else 0])
