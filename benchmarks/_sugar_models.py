@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata, zscore
 
 from graphtutor.causal.sugar_models import WaveModel, serial_noise, wave_model
 
@@ -113,6 +114,44 @@ class RandomDag:
             pull = X @ weights[:, j]
             X[..., j] = self.link(pull) + X[..., j] * (1 + self.funnel * np.tanh(pull) ** 2)
         return X, edge
+
+
+def observed(kind: str, mean: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A column of one of the `KINDS`, which rises with `mean`."""
+    if kind == "Poisson":
+        return rng.poisson(np.exp(mean.clip(max=4))).astype(float)
+    noise = rng.standard_t(3, len(mean)) if kind == "t₃" else rng.standard_normal(len(mean))
+    return KINDS[kind](mean + noise)
+
+
+KINDS: dict[str, Curve] = {
+    "Gaussian": np.positive,
+    "t₃": np.positive,
+    "Log-normal": np.exp,
+    "Poisson": np.positive,
+    "Likert": lambda x: np.rint(x).clip(-2, 2) + 3,
+    "Binary": lambda x: (x > 0).astype(float),
+    "Mostly zero": lambda x: (x - 1.5).clip(0),
+}
+SHAPES = ("Common cause", "Two common causes", "Chain", "Collider")
+
+
+def unlinked(shape: str, kind: str, seed: int, n_rows: int = 400) -> np.ndarray:
+    """Independent rows whose first two columns have no edge, and are joined only by the rest."""
+    rng = np.random.default_rng(seed)
+    z, w = rng.standard_normal((2, n_rows))
+
+    def effect(*causes: np.ndarray) -> np.ndarray:
+        return observed(kind, sum(zscore(rankdata(cause)) for cause in causes), rng)
+
+    if shape == "Common cause":
+        return np.c_[effect(z), effect(z), z]
+    if shape == "Two common causes":
+        return np.c_[effect(z, w), effect(z, w), z, w]
+    a, b = effect(z), effect(w)
+    if shape == "Chain":
+        return np.c_[a, effect(middle := effect(a)), middle]
+    return np.c_[a, b, effect(a, b)]
 
 
 def _saturating(x: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The edge test and NOTEARS: python -m benchmarks.sugar [PART[=REPLICATIONS] ...].
 
-The parts are timing (about two minutes), learned, given, stress, orders, growth and published.
+The parts are timing (about two minutes), learned, given, stress, level, orders, growth and
+published.
 SUGAR_TERMS may name the authors' model (see `main_model`); SUGAR_JOBS sets the workers.
 """
 
@@ -17,7 +18,16 @@ from joblib import Parallel, delayed
 from tqdm import tqdm
 
 import graphtutor as gt
-from benchmarks._sugar_models import CONFOUNDED, RANDOM_DAGS, Pairs, main_model, some_pairs
+from benchmarks._sugar_models import (
+    CONFOUNDED,
+    KINDS,
+    RANDOM_DAGS,
+    SHAPES,
+    Pairs,
+    main_model,
+    some_pairs,
+    unlinked,
+)
 from benchmarks._timing import print_table
 from graphtutor.causal.edge_tests import combine_halves, linear_lrt
 from graphtutor.causal.sugar_fold import ancestor_matrix
@@ -103,6 +113,17 @@ def stress(count: int = 100, n_jobs: int = -1) -> Rows:
         yield {"Model": name, "Size": rate(p[:, 0]), "With refit=False": rate(p[:, 1])}
 
 
+def level_run(kind: str, seed: int) -> list[float]:
+    return [Sugar().fit(unlinked(shape, kind, seed)).test_link(0, 1).pvalue for shape in SHAPES]
+
+
+def level(count: int = 100, n_jobs: int = -1) -> Rows:
+    """Size of `test_link` at 0.05 with a learned order, on 400 rows of each kind."""
+    for kind in KINDS:
+        p = replicate(partial(level_run, kind), count, n_jobs)
+        yield {"Columns": kind} | {shape: rate(p[:, k]) for k, shape in enumerate(SHAPES)}
+
+
 def order_run(name: str, seed: int) -> list[float]:
     X, edge = RANDOM_DAGS[name](seed)
     found = Sugar().fit(X).test_all().adjacency.toarray() != 0
@@ -154,7 +175,7 @@ def published(count: int = 20, n_jobs: int = -1) -> Rows:
 def main(*parts: str) -> None:
     from benchmarks._sugar_timing import timing
 
-    studies = {f.__name__: f for f in (learned, given, stress, orders, growth, published)}
+    studies = {f.__name__: f for f in (learned, given, stress, level, orders, growth, published)}
     for part in parts or ("timing", *studies):
         name, _, count = part.partition("=")
         if name == "timing":

@@ -55,7 +55,7 @@ def test_counts_and_booleans(estimator, table):
     [
         (lambda t: t.assign(h=t["h"].where(t.index != 5)), r"\(NaN\) in row 5, column 'h'"),
         (lambda t: t.assign(h=t["h"].where(t.index != 5, np.inf)), "infinite value in row 5"),
-        (lambda t: t.assign(h="high"), "column 'h' holds 'high'"),
+        (lambda t: t.assign(h=["high", "low", "mid", "low"] * 100), "column 'h' holds 'high'"),
         (lambda t: t.assign(h=0.1), "constant column 'h'"),
         (lambda t: t.iloc[:1], "have 1 row"),
         (lambda t: t.rename(columns={"h": "NA"}), "repeated column names: 'NA'"),

@@ -7,7 +7,7 @@ __all__ = ['TestResult', 'Sugar']
 
 # %% ../../nbs/causal/sugar_estimator.ipynb #1d9820d1
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, pairwise
 from typing import Any, Self
@@ -19,9 +19,10 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from ..bayesnet.equivalence import PartialDag
-from .edge_tests import benjamini_yekutieli, combine_halves
+from .edge_tests import benjamini_yekutieli, combine_halves, pool_halves
 from .sugar_fold import Evidence, Fold, Recipe, ancestor_matrix, seeded
-from .sugar_halves import split_rows, subject_table
+from .sugar_halves import slow_columns, split_rows
+from .sugar_table import subject_table
 from ..core.graph import Graph
 from ..core.guards import check_number, list_names, reusable
 from ..core.inputs import require_unique
@@ -86,7 +87,15 @@ class Sugar(BaseEstimator):
         Also try each of them times a function of one conditioning variable.
         `n_frequencies=0, interactions=False` is the double regression test.
     refit : bool
-        Regress both residuals on the chosen terms again, on the held-out half, to cut the bias.
+        Regress both residuals on the chosen terms again, on the held-out half, to cut the bias;
+        and let `test_link` and `test_all` pool two halves that agree.
+    kinds : str or dict, optional
+        The kind of every column, or of some by name. By default the values decide. Only between
+        continuous columns can an arrow be learned, and one that is called so is never ranked.
+    wild_rows : {"auto", "keep"}
+        Whether to leave out a few rows that lie far from all the others.
+    rows : {"auto", "independent", "serial"}
+        Whether a table without subjects is one series in order of time. By default that is tested.
     n_jobs : int, optional
         Workers for the two halves in `fit`, and by default for `test_all`.
     progress : bool, optional
@@ -95,6 +104,10 @@ class Sugar(BaseEstimator):
     Attributes
     ----------
     nodes_ : list
+    table_ : Decisions
+        What was decided about the columns and the rows.
+    slow_ : list
+        The columns of a single series that drift so slowly that no two of them can be tested.
     halves_ : pair of arrays
         The positions of the rows in each half.
     dags_ : pair of Graph
@@ -111,6 +124,9 @@ class Sugar(BaseEstimator):
         n_frequencies: int = 10,
         interactions: bool = True,
         refit: bool = True,
+        kinds: Any = None,
+        wild_rows: str = "auto",
+        rows: str = "auto",
         n_jobs: int | None = None,
         progress: bool | None = None,
         random_state: int | None = 0,
@@ -118,6 +134,7 @@ class Sugar(BaseEstimator):
         self.order, self.structure = reusable(order), structure
         self.regressor, self.generator = regressor, generator
         self.n_frequencies, self.interactions, self.refit = n_frequencies, interactions, refit
+        self.kinds, self.wild_rows, self.rows = kinds, wild_rows, rows
         self.n_jobs, self.progress, self.random_state = n_jobs, progress, random_state
 
     def fit(self, X: Any, subjects: Any = None) -> Self:
@@ -128,8 +145,8 @@ class Sugar(BaseEstimator):
         X : table (rows, nodes), array (subjects, times, nodes), or a list or dict of tables
             Each subject's rows are in order of time. Subjects may differ in length.
         subjects : labels of shape (rows,), or the name of a column, optional
-            Whose each row of a single table is. Without it the table is read as one series,
-            which is also right for independent rows.
+            Whose each row of a single table is. Without it, the option `rows` says whether
+            the rows are independent or one series.
         """
         check_jobs(self.n_jobs)
         check_number("n_frequencies", self.n_frequencies, integer=True, high=1000)
@@ -148,13 +165,18 @@ class Sugar(BaseEstimator):
                 raise ValueError(
                     f"{name} must be an object with {' and '.join(methods)}, got {part!r}"
                 )
-        table, subject = subject_table(X, subjects)
-        nodes, rng = table.labels[1], np.random.default_rng(self.random_state)
-        halves, seed = split_rows(subject, rng), int(rng.integers(2**31))
+        table = subject_table(
+            X, subjects, kinds=self.kinds, wild_rows=self.wild_rows, rows=self.rows
+        )
+        if self.regressor is not None or self.generator is not None:  # theirs to model
+            table = table._replace(skewed=np.zeros_like(table.skewed))
+        nodes, rng = table.nodes, np.random.default_rng(self.random_state)
+        halves, seed = split_rows(table.subject, rng), int(rng.integers(2**31))
         structure = None if self.structure is None else seeded(self.structure, seed)
         if self.order is not None:
             structure = _known_ancestors(self.order, nodes)
-        folds = [Fold(table.values, nodes, subject, *pair) for pair in (halves, halves[::-1])]
+        slow = slow_columns(table.values, table.subject, halves, nodes)
+        folds = [Fold(table, slow, *pair) for pair in (halves, halves[::-1])]
         with progress_bar(self.progress, "Learning ancestors", "step") as bar:
             # A worker in another process cannot reach the bar.
             step = partial(bar.update) if effective_n_jobs(self.n_jobs) == 1 else bool
@@ -162,7 +184,12 @@ class Sugar(BaseEstimator):
             self._folds: list[Fold] = Parallel(self.n_jobs)(tasks)
         options = (self.regressor, self.generator, self.n_frequencies, bool(self.interactions))
         self._recipe = Recipe(*options, self.refit, seed)
-        self.nodes_, self.halves_, self.n_features_in_ = nodes, halves, len(nodes)
+        self.nodes_, self.n_features_in_ = nodes, len(nodes)
+        self.slow_ = [nodes[j] for j in np.flatnonzero(slow)]
+        self.halves_ = tuple(table.positions[half] for half in halves)
+        ranked = np.flatnonzero(self._folds[0].ranked | self._folds[1].ranked)
+        worth = sum(fold.n_effective for fold in folds)
+        self.table_ = replace(table.decisions, ranked=[nodes[j] for j in ranked], n_effective=worth)
         self.dags_ = tuple(Graph(fold.parents, nodes) for fold in self._folds)
         return self
 
@@ -172,6 +199,15 @@ class Sugar(BaseEstimator):
         if k == j:
             raise ValueError(f"an edge needs two different nodes, got {list_names([source])} twice")
         return [k, j]
+
+    def _link_pvalue(self, evidence: list[Evidence]) -> float:
+        first, second = evidence
+        if not self._recipe.refit:  # as published
+            return combine_halves(first.dependence, second.dependence)
+        pvalues = [first.dependence, second.dependence]
+        if first.poolable and second.poolable and first.t * second.t > 0:
+            pvalues.append(pool_halves(*pvalues))
+        return min(1.0, 3 * min(pvalues))  # three chances, whether or not the third arose
 
     def _arrow_pvalue(self, k: int, j: int, evidence: list[Evidence]) -> float:
         halves = zip(self._folds, evidence, strict=True)
@@ -194,7 +230,7 @@ class Sugar(BaseEstimator):
         """Test the hypothesis that there is no edge between two nodes in either direction."""
         pair = self._pair(one, other)
         (evidence,) = on_one_thread(_pair_evidence, [pair], self._folds, self._recipe)
-        pvalue = combine_halves(*(half.dependence for half in evidence))
+        pvalue = self._link_pvalue(evidence)
         return TestResult(f"no edge between {one} and {other}", pvalue, _details(evidence))
 
     def _each(self, edges: Iterable[Any], name: str) -> pd.DataFrame:
@@ -259,7 +295,7 @@ class Sugar(BaseEstimator):
         pvalue, qvalue, arrow = np.ones((3, d, d))
         weight = np.zeros((d, d))
         for (a, b), halves in zip(pairs, evidence, strict=True):
-            pvalue[a, b] = pvalue[b, a] = combine_halves(*(half.dependence for half in halves))
+            pvalue[a, b] = pvalue[b, a] = self._link_pvalue(halves)
             weight[a, b] = weight[b, a] = min(halves, key=lambda half: half.dependence).strength
             arrow[a, b], arrow[b, a] = (self._arrow_pvalue(*e, halves) for e in ((a, b), (b, a)))
         # Which pairs each half could test is itself learned, so then all pairs are counted.

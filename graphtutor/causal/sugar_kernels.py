@@ -25,7 +25,7 @@ def _forward(
         fee[v] = entry if v < len(fee) - 1 else 0.0
     total, best_total, kept = 0.0, 0.0, 0
     for step in range(most):
-        if step >= kept + 3 or norm[y] < 1e-9 * gram[y, y]:
+        if step >= kept + 3 or norm[y] <= 1e-9 * gram[y, y]:
             break
         best, best_gain = -1, -1e300
         for c in range(y):
