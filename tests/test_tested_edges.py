@@ -92,3 +92,8 @@ def test_serial_rows_are_resampled_in_blocks(form, estimator):
         return gt.edge_stability(model, X, n_resamples=20).above(0.8).n_edges
 
     assert stable() <= 2 and stable(rows="independent") > 8
+
+
+def test_the_children_of_a_coarsely_recorded_hub_are_seldom_joined():
+    true, false = totals("hub", "Likert", 500, 20)
+    assert true > 16 and false < 3.5

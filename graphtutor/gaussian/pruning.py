@@ -85,10 +85,12 @@ def review(
         return kept
     bar = -ndtri(fdr * len(pairs) / (len(S) * (len(S) - 1)))  # the z that an edge had to reach
     readings, doubts = [] if scores is None else _readings(S, scores, kept), {}
+    closeness = np.abs(readings[-1][1].correlation if readings else S)
     for a, b in pairs[np.argsort(np.abs(z + z.T)[tuple(pairs.T)])]:
         j, k = (a, b) if abs(z[a, b]) >= abs(z[b, a]) else (b, a)
         kept[j, k] = kept[k, j] = False
-        columns = np.r_[j, k, np.flatnonzero(kept[j])]
+        between = kept[k] & (closeness[j] > closeness[j, k])
+        columns = np.r_[j, k, np.flatnonzero(kept[j] | between)]
         holds = (
             np.sign(z[j, k]) * robust_evidence(scores, reading, n, columns) > bar
             for concerned, reading in readings
