@@ -145,11 +145,17 @@ FEWEST_IN_HALF = 10  # a rarer state cannot pay for its parameters
 
 def _states(column: Array) -> tuple[Array, list[int]]:
     """The code of each entry, with 0 in the gaps, and the count of each code."""
-    codes = pd.factorize(column, sort=True)[0] + 1
-    counts = np.bincount(codes)[1:]
+    with np.errstate(invalid="ignore"):
+        codes = column.astype(np.uint8)
+    if np.array_equal(codes, column):  # most columns are codes already, and hashing is slow
+        counts = np.bincount(codes)
+    else:
+        codes = pd.factorize(column, sort=True)[0]
+        counts = np.bincount(codes + 1)[1:]
     order = np.argsort(-counts, kind="stable")
-    renumbered = np.append(0, np.argsort(order)).astype(np.min_scalar_type(len(counts) - 1))
-    return renumbered[codes], counts[order].tolist()
+    seen = counts[order[: np.count_nonzero(counts)]].tolist()
+    renumbered = np.append(np.argsort(order), 0).astype(np.min_scalar_type(len(seen) - 1))
+    return renumbered.take(codes), seen
 
 
 def _spike_states(column: Array, kind: str) -> tuple[Array, list[int]] | None:

@@ -94,7 +94,8 @@ class Score(ABC):
         Entry `child` is minus the score of the family as it stands.
         """
         values, charges, k = self._toggles(child, parents), self.charges, parents.bit_count()
-        if more := charges.item(k + 1):
+        if self.extended:
+            more = charges.item(k + 1)
             values -= more
             values[child] += more + charges.item(k)
             for parent in members(parents):

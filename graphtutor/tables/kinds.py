@@ -45,26 +45,31 @@ _REMEDY = (
 def _holds_labels(column: pd.Series, given: str | None, categories: bool) -> bool:
     if column.dtype.kind in "biufcmM" or pd.api.types.infer_dtype(column) in _NUMBERS:
         return False
+    if categories and given in (None, "unordered"):
+        return True
     labels = pd.Series(column.dropna().unique(), dtype=object)
     if pd.to_numeric(labels, errors="coerce").notna().all():
-        return categories and given in (None, "unordered", "binary")
-    if getattr(column.dtype, "ordered", False) or len(labels) == 2:
-        return True
-    return categories and given in (None, "unordered")
+        return categories and given == "binary"
+    return getattr(column.dtype, "ordered", False) or len(labels) == 2
 
 
 def _label_codes(column: pd.Series, chosen: bool) -> np.ndarray:
-    if column.dtype == object:  # its labels may be of types that cannot be compared
-        column = column.map(repr, na_action="ignore").str.strip("'\"")
-    codes, labels = pd.factorize(column, sort=True)
-    if not chosen and len(labels) > max(MOST_INTEGER_STATES, len(codes) // 2):
+    if isinstance(array := column.array, pd.Categorical):
+        codes, labels = array.codes, array.categories
+        order = np.flatnonzero(np.bincount(codes + np.intp(1), minlength=1)[1:])
+    else:  # the labels may be of types that cannot be compared
+        codes, labels = pd.factorize(column)
+        order = np.argsort([str(label) for label in labels], kind="stable")
+    numbers = np.full(len(labels) + 1, np.nan)  # a gap has the code −1
+    numbers[order] = np.arange(len(order))
+    if not chosen and len(order) > max(MOST_INTEGER_STATES, len(codes) // 2):
         text = labels[pd.isna(pd.to_numeric(labels.astype(object), errors="coerce"))]
         raise ValueError(
-            f"column {column.name!r} has {len(labels)} different labels in {len(codes)} rows, such "
+            f"column {column.name!r} has {len(order)} different labels in {len(codes)} rows, such "
             f"as {list_names(text if len(text) else labels, 2)}; drop it if it is an identifier, "
             "convert it if it holds numbers, or call it 'unordered' in kinds="
         )
-    return np.where(codes < 0, np.nan, codes)
+    return numbers.take(codes)
 
 
 def column_values(
@@ -72,14 +77,16 @@ def column_values(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The table as an (n, p) array with NaN in its gaps, and which columns held labels."""
     labelled = np.array([dtype.kind == "O" or dtype.kind in "SU" for dtype in frame.dtypes], bool)
+    columns = [column for _, column in frame.items()] if labelled.any() else []
     for j in np.flatnonzero(labelled):
-        labelled[j] = _holds_labels(frame.iloc[:, j], given[j], categories)
+        labelled[j] = _holds_labels(columns[j], given[j], categories)
     if not labelled.any():
         return frame_values(frame, _REMEDY), labelled
     values = np.empty(frame.shape, order="F")
-    values[:, ~labelled] = frame_values(frame.loc[:, ~labelled], _REMEDY)
+    if not labelled.all():
+        values[:, ~labelled] = frame_values(frame.loc[:, ~labelled], _REMEDY)
     for j in np.flatnonzero(labelled):
-        values[:, j] = _label_codes(frame.iloc[:, j], chosen=given[j] is not None)
+        values[:, j] = _label_codes(columns[j], chosen=given[j] is not None)
     return values, labelled
 
 # %% ../../nbs/tables/kinds.ipynb #b0f9a3c9

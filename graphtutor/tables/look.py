@@ -154,8 +154,12 @@ def _kinds(
     categories: bool,
     textbook: bool,
 ) -> np.ndarray:
-    levels = count_levels(values)
-    kinds = number_kinds(values, levels).astype(object)
+    levels, kinds = np.zeros(len(labelled), int), np.empty(len(labelled), object)
+    numbers = values[:, ~labelled] if labelled.any() else values
+    if labelled.any():  # their codes run from 0
+        levels[labelled] = np.fmax.reduce(values)[labelled] + 1
+    levels[~labelled] = count_levels(numbers)
+    kinds[~labelled] = number_kinds(numbers, levels[~labelled])
     in_order = np.array([getattr(dtype, "ordered", False) is True for dtype in frame.dtypes])
     if categories and textbook:
         whole = np.array([dtype.kind in "biu" for dtype in frame.infer_objects().dtypes])
