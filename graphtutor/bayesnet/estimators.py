@@ -20,6 +20,7 @@ from .constraints import Constraints, make_constraints
 from .equivalence import cpdag_matrix, dag_matrix
 from .gaps import search_with_gaps
 from .orders import search_orders, untangle
+from .rivals import without_doubtful_edges
 from .scores import Score, edge_weights, make_score
 from ..core.graph import Graph
 from ..core.guards import check_choice, check_number, reusable
@@ -123,6 +124,10 @@ class ScoreSearch(BaseEstimator, ABC):
     @abstractmethod
     def _search(self, score: Score, rules: Constraints) -> np.ndarray: ...
 
+    def _earned(self, score: Score, rules: Constraints) -> np.ndarray:
+        dag = self._search(score, rules)
+        return without_doubtful_edges(score, rules, dag) if score.extended else dag
+
     def fit(self, X: Any, y: None = None) -> Self:
         """Search for the DAG of `X`, a table of shape (n, p) or `Correlations`."""
         options = {name: getattr(self, name) for name in ("kinds", "wild_rows", "rows", "missing")}
@@ -134,10 +139,10 @@ class ScoreSearch(BaseEstimator, ABC):
             rules = rules._replace(max_parents=score.most_parents)
         with one_thread():
             if table.present is None:
-                dag = self._search(score, rules)
+                dag = self._earned(score, rules)
                 weights = edge_weights(score, dag)
             else:
-                dag, weights = search_with_gaps(self._search, score, rules)
+                dag, weights = search_with_gaps(self._earned, score, rules)
 
         pattern = (weights + weights.T) * cpdag_matrix(dag, rules.known)
         self.dag_, self.graph_ = (Graph(*table.in_user_order(m)) for m in (weights, pattern))
@@ -210,7 +215,7 @@ class HillClimb(ScoreSearch):
         first = climb_and_rebuild(score.toggles, rules, **options)
         if not (score.extended and self.hubs != 0 if self.reorder is None else self.reorder):
             return first
-        return _better_peak(score, rules, first, untangle(score, rules._replace(start=first)))
+        return _better_peak(score, rules, first, untangle(score.guide, rules._replace(start=first)))
 
 
 class OrderSearch(ScoreSearch):
@@ -255,5 +260,5 @@ class OrderSearch(ScoreSearch):
         check_number("patience", patience, integer=True)
         rng = np.random.default_rng(self.random_state)
         first = HillClimb()._search(score, rules)
-        found = search_orders(score, rules._replace(start=first), patience=patience, rng=rng)
+        found = search_orders(score.guide, rules._replace(start=first), patience=patience, rng=rng)
         return _better_peak(score, rules, first, found)

@@ -4,18 +4,19 @@
 
 # %% auto #0
 __all__ = ['Array', 'PROMISING', 'SCORES', 'members', 'parent_sets', 'Score', 'JointScore', 'CategoricalScore', 'GaussianScore',
-           'MixedScore', 'make_score', 'information_correlation', 'edge_weights']
+           'IndicatorScore', 'MixedScore', 'make_score', 'information_correlation', 'edge_weights']
 
 # %% ../../nbs/bayesnet/scores.ipynb #58ac827d
 import copy
 from abc import ABC, abstractmethod
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .columns import MixedTable
 from .counting import joint_score, mark_states, merge_rows, neighbour_scores
-from .determinants import neighbour_log_dets
+from .determinants import neighbour_block_log_dets, neighbour_log_dets
 from .regressions import ENTROPY, ROWS_PER_INPUT, Regressions, rough_gains
 from .search import edge_charges
 from ..core.guards import check_choice, check_number, list_names
@@ -83,6 +84,11 @@ class Score(ABC):
     @abstractmethod
     def signs(self, child: int, parents: list[int]) -> Array:
         """The sign of each parent's effect, or 1 where it has none."""
+
+    @cached_property
+    def guide(self) -> "Score":
+        """A like score that is quick enough for a search over orders."""
+        return self
 
     def family(self, child: int, parents: int) -> float:
         """The score of one family."""
@@ -190,9 +196,11 @@ class CategoricalScore(JointScore):
 class GaussianScore(JointScore):
     """The BIC of linear regressions with Gaussian noise. It needs only the correlations."""
 
-    def __init__(self, table: MixedTable, extended: bool) -> None:
+    def __init__(self, table: MixedTable, extended: bool, scatter: Array) -> None:
         super().__init__(table, extended)
-        self._correlation = table.correlation + 1e-13 * np.eye(self.n_nodes)  # always invertible
+        spread = np.sqrt(np.diag(scatter))
+        self._correlation = scatter / np.outer(spread, spread)
+        self._correlation[np.diag_indices(len(spread))] += 1e-13  # keeps every block invertible
         self._by_size = self._value(0, np.arange(self.n_nodes + 2)).tolist()
 
     def _value(self, log_det: Any, size: Any) -> Any:
@@ -218,6 +226,22 @@ class GaussianScore(JointScore):
         return np.copysign(1, np.linalg.solve(rows[:, parents], rows[:, child]))
 
 # %% ../../nbs/bayesnet/scores.ipynb #726ad764
+class IndicatorScore(GaussianScore):
+    """`GaussianScore`, with each category as a block of indicators. It serves only as a guide."""
+
+    def __init__(self, fits: Regressions, extended: bool) -> None:
+        super().__init__(fits.table, extended, fits.scatter)
+        self._widths, self._owner = fits.widths, np.repeat(np.arange(self.n_nodes), fits.widths)
+        # A state that others determine exactly must not earn an infinite score.
+        self._correlation += np.diag(1e-3 * (self._owner < fits.split))
+
+    def _neighbours(self, nodes: int) -> Array:
+        inside = np.zeros(self.n_nodes, bool)
+        inside[members(nodes)] = True
+        sizes = self._widths @ inside + np.where(inside, -self._widths, self._widths)
+        return self._value(neighbour_block_log_dets(self._correlation, self._owner, inside), sizes)
+
+
 PROMISING = 1 / 3  # a rough gain understates a logistic one, but seldom this much
 
 
@@ -234,6 +258,10 @@ class MixedScore(Score):
         self._outputs = np.ones(self.n_nodes, int)  # the regressions that each child needs
         self._outputs[: len(table.sizes)] = table.sizes - 1
         self._toggled: dict[tuple[int, int], Array] = {}
+
+    @cached_property
+    def guide(self) -> Score:
+        return IndicatorScore(self._fits, self.extended)
 
     def _best(self, child: int, parents: int) -> tuple[float, bool]:
         return self._fits.best(child, tuple(members(parents)), self.price / self._worth)
@@ -283,7 +311,9 @@ def make_score(table: MixedTable, score: str = "ebic", ess: float = 1.0) -> Scor
             f"score='bdeu' needs categories, but {list_names(table.nodes[table.n_categorical :])} "
             "were read as numbers; use the default score, or bin them and pass categorical='all'"
         )
-    return (MixedScore if len(table.sizes) else GaussianScore)(table, score == "ebic")
+    if len(table.sizes):
+        return MixedScore(table, score == "ebic")
+    return GaussianScore(table, score == "ebic", table.correlation)
 
 # %% ../../nbs/bayesnet/scores.ipynb #5ce6d717
 def information_correlation(information: Array) -> Array:
