@@ -1,7 +1,8 @@
 """HillClimb and OrderSearch against pyAgrum, and PC against causal-learn.
 
 Every time runs from a DataFrame to a graph. Both sides get the same frame, its columns in the
-network file's order. pgmpy supplies the network files, and nothing else.
+network file's order, and the same score or level: plain BIC, and a fixed alpha. pgmpy supplies the
+network files, and nothing else.
 """
 
 import time
@@ -26,6 +27,9 @@ CASES = [
     ("child", 1_000_000),
     ("alarm", 1_000_000),
 ]
+
+
+bic = partial(gt.score_dag, score="bic")
 
 
 def sample(name: str, n_rows: int) -> tuple[pd.DataFrame, gt.Graph]:
@@ -75,8 +79,8 @@ def search_rows(method: Any, cases: list[tuple[str, int]]) -> Iterator[dict[str,
             "pyAgrum, s": theirs,
             "Speed-up": theirs / ours,
             "By CPU": their_cpu / cpu,
-            "BIC over pyAgrum": f"{fit.score_ - gt.score_dag(their_dag, data):+z,.0f}",
-            "BIC over truth": f"{fit.score_ - gt.score_dag(truth, data):+z,.0f}",
+            "BIC over pyAgrum": f"{fit.score_ - bic(their_dag, data):+z,.0f}",
+            "BIC over truth": f"{fit.score_ - bic(truth, data):+z,.0f}",
             "SHD": distance(fit.graph_),
             "pyAgrum's SHD": distance(gt.cpdag(their_dag)),
         }
@@ -106,8 +110,8 @@ def pc_rows() -> Iterator[dict[str, Any]]:
 
 
 def main() -> None:
-    gt.HillClimb().fit(sample("child", 1000)[0])  # compiles
+    gt.HillClimb("bic").fit(sample("child", 1000)[0])  # compiles
     print(f"\npyAgrum runs on {best_threads()} thread(s), its faster setting here.")
-    print_table("HillClimb", search_rows(gt.HillClimb(), CASES))
-    print_table("OrderSearch", search_rows(gt.OrderSearch(), [(name, 20_000) for name in SMALL]))
+    print_table("HillClimb", search_rows(gt.HillClimb("bic"), CASES))
+    print_table("OrderSearch", search_rows(gt.OrderSearch("bic"), [(name, 20_000) for name in SMALL]))
     print_table("PC", pc_rows())

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from .filling import fill_numbers
+from .mixtures import is_mixture
 from ..core.correlations import correlation
 from ..core.guards import check_choice, list_names
 from ..core.inputs import Labelled
@@ -171,8 +172,12 @@ def _spike_states(column: Array, kind: str) -> tuple[Array, list[int]] | None:
     return _states(np.where(np.isnan(column), np.nan, (column != spike) * (1 + upper)))
 
 # %% ../../nbs/bayesnet/columns.ipynb #24b26f7c
+def _strengths(look: Table) -> Array:
+    return np.abs(look.correlation).sum(axis=0).round(7)
+
+
 def _of_correlations(look: Table) -> MixedTable:
-    nodes, strength = look.nodes, np.abs(look.correlation).sum(axis=0).round(7)
+    nodes, strength = look.nodes, _strengths(look)
     order = sorted(range(len(nodes)), key=lambda j: (strength[j], repr(nodes[j])))
     return MixedTable(
         nodes=[nodes[j] for j in order],
@@ -223,15 +228,20 @@ def _arranged(look: Table, spikes: bool) -> MixedTable:
     split = sum(key[0] == 0 for key in keys.values())
     if states and look.decisions.rows == "serial":
         decisions = replace(look.decisions, memory=0.0, n_effective=look.n_unfiltered)
-        look = replace(look, decisions=decisions)
+        look = replace(look, decisions=decisions, jumps=())
+    if split and look.is_ranked.any():
+        groups = [codes for j, (codes, _) in states.items() if keys[j][0] == 0]
+        skewed = [j for j in np.flatnonzero(look.is_ranked) if not is_mixture(raw[:, j], groups)]
+        look = replace(look, decisions=replace(look.decisions, ranked=[nodes[j] for j in skewed]))
     plain = [j for j in range(len(nodes)) if j not in states]
     _refuse_dependent_columns(look, [j for j in plain if kinds[j] == "continuous"])
     scores = look.scores if split < len(nodes) else raw
+    strength = np.zeros(len(nodes)) if states else _strengths(look)
     for j in plain:
-        keys[j] = (2, round(float(np.nanmean(np.abs(scores[:, j]))), 7), repr(nodes[j]))
+        keys[j] = (2, strength[j], np.nanmean(np.abs(scores[:, j])).round(7), repr(nodes[j]))
     order = sorted(keys, key=keys.__getitem__)
     values, coded, gaps = scores.T[order[split:]], order[: len(states)], np.isnan(scores)
-    known = None
+    known = None if states else look.correlation[np.ix_(order, order)]
     if np.isnan(values).any():
         filled, known = fill_numbers(values.T)
         values = filled.T.copy()

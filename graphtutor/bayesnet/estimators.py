@@ -90,7 +90,8 @@ class ScoreSearch(BaseEstimator, ABC):
     Attributes
     ----------
     dag_ : Graph
-        The best DAG found. Weights are on the scale of a partial correlation.
+        The best DAG found, less, with "ebic", any edges that the rows leave in doubt.
+        Weights are on the scale of a partial correlation.
     graph_ : Graph
         Its CPDAG, with the further arrows that the background knowledge implies.
     score_ : float
@@ -219,7 +220,7 @@ class HillClimb(ScoreSearch):
 
 
 class OrderSearch(ScoreSearch):
-    """Search over orders of the nodes. It starts from `HillClimb`'s DAG, and never does worse.
+    """Search over orders of the nodes. It starts from `HillClimb`'s peak, and ends no lower.
 
     Parameters
     ----------

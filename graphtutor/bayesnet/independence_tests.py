@@ -14,7 +14,7 @@ from scipy.special import chdtrc, fdtrc
 from .columns import MixedTable
 from .counting import g_statistics, merge_rows
 from .dags import fisher_z_pvalue
-from .regressions import Nodes, Regressions
+from .regressions import FIXED, Nodes, Regressions
 from .scores import information_correlation
 from ..core.guards import require_memory
 
@@ -39,7 +39,7 @@ class FisherZ:
         covariance = R[x, others] - np.einsum("mk,mkj->mj", cross[:, :, 0], slopes[:, :, 1:])
         partial = covariance / np.sqrt(variance[:, :1] * variance[:, 1:])
         partial = partial.clip(-1 + 1e-15, 1 - 1e-15)
-        testable = np.minimum(variance[:, :1], variance[:, 1:]) > 1e-12
+        testable = np.minimum(variance[:, :1], variance[:, 1:]) > FIXED
         return fisher_z_pvalue(partial, self.n_rows, k) * testable, np.where(testable, partial, 1)
 
 

@@ -123,7 +123,7 @@ class Ordering:
 
 
 def untangle(score: Score, rules: Constraints) -> np.ndarray:
-    """Settle and shake only the nodes of `rules.start` that lie on a triangle, once each.
+    """Settle and shake only the nodes of `rules.start` on a triangle, while that gains.
 
     An edge that makes up for a wrong arrow joins two nodes with a neighbour in common, so that is
     where a climb leaves its false edges.
@@ -138,8 +138,11 @@ def untangle(score: Score, rules: Constraints) -> np.ndarray:
     order, rng = topological_order(rules.start), np.random.default_rng(0)
     state = Ordering(Families(score, rules), order, rng)
     state.settle(sum(1 << node for node in nodes))
-    for node in tangled(state.adjacency()):
-        state.shake(node)
+    before = -np.inf
+    while state.total > before + score.price:
+        before = state.total
+        for node in tangled(state.adjacency()):
+            state.shake(node)
     return state.adjacency()
 
 

@@ -9,9 +9,10 @@ __all__ = ['Array', 'FALSE_SHARE', 'FEW', 'doubts', 'without_doubtful_edges']
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import shortest_path
-from scipy.special import expit
+from scipy.special import chdtrc, expit
 
 from .constraints import Constraints
+from .dags import discovery_level
 from .scores import Score, members, parent_sets
 
 # %% ../../nbs/bayesnet/rivals.ipynb #1cb4be4d
@@ -32,8 +33,18 @@ def doubts(score: Score, rules: Constraints, dag: Array) -> Array:
     return chances * ~rules.required
 
 
+def _lucky(score: Score, rules: Constraints, dag: Array) -> Array:
+    """The edges whose margins are no more than so many pairs would show by chance."""
+    toggles = np.array([score.toggles(*family) for family in enumerate(parent_sets(dag))])
+    margins, p = -np.diag(toggles) - toggles.T, score.n_nodes
+    pvalues, lucky = chdtrc(1, 2 * (margins[dag] + score.price + np.log(p)).clip(0)), dag.copy()
+    lucky[dag] = pvalues > discovery_level(pvalues, p * (p - 1) // 2)
+    return lucky & ~rules.required
+
+
 def without_doubtful_edges(score: Score, rules: Constraints, dag: Array) -> Array:
     """The DAG less its most doubtful edges, so that few of the rest are expected to be false."""
+    dag = dag & ~_lucky(score, rules, dag)
     chances, kept = doubts(score, rules, dag)[dag], dag.copy()
     surest = np.argsort(chances.round(6), kind="stable")
     allowed = np.maximum(FALSE_SHARE * np.arange(1, len(surest) + 1), FEW)
