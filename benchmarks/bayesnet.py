@@ -113,5 +113,7 @@ def main() -> None:
     gt.HillClimb("bic").fit(sample("child", 1000)[0])  # compiles
     print(f"\npyAgrum runs on {best_threads()} thread(s), its faster setting here.")
     print_table("HillClimb", search_rows(gt.HillClimb("bic"), CASES))
-    print_table("OrderSearch", search_rows(gt.OrderSearch("bic"), [(name, 20_000) for name in SMALL]))
+    print_table(
+        "OrderSearch", search_rows(gt.OrderSearch("bic"), [(name, 20_000) for name in SMALL])
+    )
     print_table("PC", pc_rows())

@@ -218,7 +218,9 @@ def test_the_mixed_test_holds_its_level(logistic):
     def pvalue(seed):
         z, e = noise(2, 300, seed)
         a, b = 2 * z + np.random.default_rng([seed, 1]).logistic(size=(2, 300)) > 0
-        table = mixed_table(pd.DataFrame({"a": a, "b": b if logistic else z + e, "z": z}), textbook=True)
+        table = mixed_table(
+            pd.DataFrame({"a": a, "b": b if logistic else z + e, "z": z}), textbook=True
+        )
         x, y, given = table.restore.tolist()
         return single(make_test(table), x, y, (given,))[0]
 
@@ -283,9 +285,12 @@ def test_pinned_kinds_read_the_table_as_before(method):
 @both_families
 def test_drifting_numbers_and_categories_count_for_fewer_rows(method):
     walks = pd.DataFrame(noise(400, 20).cumsum(axis=0))
-    walks[200:] += 100  # a second series, stacked on the first
-    fit = method().fit(walks.apply(lambda x: x if x.name % 2 else x % 8 > 4))
+    walks = walks.apply(lambda x: x if x.name % 2 else x % 8 > 4)
+    fit = method().fit(walks)
     assert fit.table_.rows == "serial" and fit.graph_.n_edges <= 2
+    stacked = pd.concat([walks, walks.iloc[::-1]])
+    stacked.iloc[400:, 1::2] += 100  # where the filter would leave a row out
+    assert method().fit(stacked).table_.memory == 0
 
 
 def test_decimals_are_numbers():

@@ -216,6 +216,17 @@ def _refuse_dependent_columns(look: Table, columns: list[int]) -> None:
         require_distinct_where_complete(Labelled(values[:, kept], ([], names)))
 
 
+def _revised(look: Table, categories: dict[int, Array]) -> Table:
+    """The look without its serial filter, and without the ranks of any mixture."""
+    raw, ranked = look.values, np.flatnonzero(look.is_ranked).tolist()
+    if ranked:
+        groups = [(codes + np.intp(1)) * np.isfinite(raw[:, j]) for j, codes in categories.items()]
+        ranked = [j for j in ranked if not is_mixture(raw[:, j], groups)]
+    names, n = [look.nodes[j] for j in ranked], look.n_unfiltered
+    decisions = replace(look.decisions, ranked=names, memory=0.0, n_effective=n)
+    return replace(look, decisions=decisions, jumps=())
+
+
 def _arranged(look: Table, spikes: bool) -> MixedTable:
     nodes, kinds, raw = look.nodes, look.kinds, look.values
     states, keys = {}, dict[int, tuple[Any, ...]]()
@@ -226,13 +237,8 @@ def _arranged(look: Table, spikes: bool) -> MixedTable:
         elif spikes and kind in SPIKES and (bands := _spike_states(raw[:, j], kind)):
             states[j], keys[j] = bands, (1, bands[1], repr(nodes[j]))
     split = sum(key[0] == 0 for key in keys.values())
-    if states and look.decisions.rows == "serial":
-        decisions = replace(look.decisions, memory=0.0, n_effective=look.n_unfiltered)
-        look = replace(look, decisions=decisions, jumps=())
-    if split and look.is_ranked.any():
-        groups = [codes for j, (codes, _) in states.items() if keys[j][0] == 0]
-        skewed = [j for j in np.flatnonzero(look.is_ranked) if not is_mixture(raw[:, j], groups)]
-        look = replace(look, decisions=replace(look.decisions, ranked=[nodes[j] for j in skewed]))
+    if states:
+        look = _revised(look, {j: states[j][0] for j in sorted(keys, key=keys.__getitem__)[:split]})
     plain = [j for j in range(len(nodes)) if j not in states]
     _refuse_dependent_columns(look, [j for j in plain if kinds[j] == "continuous"])
     scores = look.scores if split < len(nodes) else raw

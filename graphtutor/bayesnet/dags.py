@@ -31,7 +31,7 @@ def v_structures(adjacency: np.ndarray) -> list[tuple[int, int, int]]:
     ]
 
 # %% ../../nbs/bayesnet/11_dags.ipynb #33dd958e
-def fisher_z_pvalue(r: Any, n_rows: int, n_given: int) -> Any:
+def fisher_z_pvalue(r: Any, n_rows: float, n_given: int) -> Any:
     """The two-sided p-value of a partial correlation given `n_given` variables."""
     return 2 * special.ndtr(-np.sqrt(n_rows - n_given - 3) * np.abs(np.arctanh(r)))
 

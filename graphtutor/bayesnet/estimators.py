@@ -212,8 +212,9 @@ class HillClimb(ScoreSearch):
         if self.hubs is not None:
             check_number("hubs", self.hubs, integer=True)
         check_choice("reorder", self.reorder, [None, True, False])
-        options = {"tol": score.tol, "patience": self.patience, "hubs": self.hubs}
-        first = climb_and_rebuild(score.toggles, rules, **options)
+        first = climb_and_rebuild(
+            score.toggles, rules, tol=score.tol, patience=self.patience, hubs=self.hubs
+        )
         if not (score.extended and self.hubs != 0 if self.reorder is None else self.reorder):
             return first
         return _better_peak(score, rules, first, untangle(score.guide, rules._replace(start=first)))

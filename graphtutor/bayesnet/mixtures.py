@@ -31,17 +31,24 @@ def _misshape(scores: Array) -> float:
 
 
 def is_mixture(column: Array, categories: list[Array]) -> bool:
-    """Whether a column is more Gaussian than its normal scores, within the cells of some codes."""
+    """Whether a column is more Gaussian than its normal scores, within the cells of some codes.
+
+    States are coded from 1, and 0 marks a gap.
+    """
     seen = np.isfinite(column)
     raw, categories = column[seen] / np.ptp(column[seen]), [codes[seen] for codes in categories]
-    cell = np.zeros(len(raw), int)
+    cell, whole = np.zeros(len(raw), int), np.ones(len(raw), bool)
     best = _within_cells(raw, cell)[1]
     while True:
         finer = [cell * (int(codes.max()) + 1) + codes for codes in categories]
-        finer = [option for option in finer if option.max() * ROWS_PER_CELL < len(raw)]
-        values = [_within_cells(raw, option)[1] for option in finer]
+        finer = [np.cumsum(np.bincount(option) > 0)[option] - 1 for option in finer]
+        values = [
+            _within_cells(raw, option)[1] if option.max() * ROWS_PER_CELL < len(raw) else best
+            for option in finer
+        ]
         if max(values, default=best) <= best + 1e-6:
             break
-        cell, best = finer[np.argmax(values)], max(values)
-    own, ranked = (_within_cells(form, cell)[0] for form in (raw, gaussian_quantiles(raw)))
-    return bool(cell.any() and _misshape(own) < _misshape(ranked))
+        k = np.argmax(values)
+        cell, best, whole = finer[k], values[k], whole & (categories[k] > 0)
+    own, ranked = (_within_cells(form, cell)[0][whole] for form in (raw, gaussian_quantiles(raw)))
+    return bool(cell.any() and whole.any() and _misshape(own) < _misshape(ranked))

@@ -81,7 +81,7 @@ def find_codes(values: Array, discrete: Array, candidates: Array) -> Array:
     crossed = (marks[np.repeat(candidates, np.diff(starts))] @ marks.T).astype(float)
     ends = np.cumsum(np.diff(starts)[candidates])
     for j, own in zip(np.flatnonzero(candidates), np.split(crossed, ends[:-1]), strict=True):
-        fits = [(*scale_misfit(t), *_dependence(t)) for t in _closest_tables(own, starts, j)]
+        fits = [(*scale_misfit(t), *_dependence(t)) for t in _closest_tables(own, starts, int(j))]
         if fits:
             misfit, freedom, total, total_freedom = np.sum(fits, axis=0)
             share = (misfit - freedom) / max(total - total_freedom, 1)
