@@ -22,6 +22,7 @@ from .gmgm import remove_additive_mean
 from .sparse_table import sparse_table
 from .spectra import require_signal
 from .transforms import TRANSFORMS, Labels, Values, transformed
+from ..tables.summary import refuse_correlations, require_rows
 
 # %% ../../nbs/multiaxis/data.ipynb #9b42e87c
 class Modality(NamedTuple):
@@ -101,6 +102,17 @@ def _streamed_or_loaded(chunks: Chunks, low_rank: bool, transform: Any) -> Any:
     return load(chunks, remedy, keep_sparse=low_rank)
 
 
+def _refuse_correlations(values: np.ndarray) -> None:
+    try:
+        refuse_correlations(values)
+    except ValueError:
+        raise ValueError(
+            f"this {len(values)} × {len(values)} table is symmetric, so it holds correlations or "
+            "covariances and not observations; pass the table that they came from, or give "
+            "Correlations(matrix, n) to GraphicalLasso"
+        ) from None
+
+
 def _checked(
     X: Any, centred: bool, keep_sparse: bool, transform: Any, progress: bool | None
 ) -> tuple[Values, Labels, list[bool]]:
@@ -127,6 +139,7 @@ def _checked(
         if given and len(indexes) == 2 and not isinstance(X, pd.DataFrame):
             X = pd.DataFrame(np.asarray(X), *indexes, copy=False)  # errors then name the labels
         values, found = numeric_tensor(X, min_columns=least)
+        _refuse_correlations(values)
         labels = tuple(given[k].tolist() if k in given else own for k, own in enumerate(found))
     for k in given:
         require_unique(labels[k], ("row", "column")[k] if len(labels) == 2 else f"axis-{k} slice")
@@ -184,6 +197,7 @@ def read_modalities(
     progress : bool or None
         Whether a pass over a file shows a bar.
     """
+    require_rows(X, "A multi-axis model")
     check_choice("remove_mean", remove_mean, [True, False])
     check_choice("common_scale", common_scale, [True, False])
     if not isinstance(X, pd.DataFrame) and isinstance(getattr(X, "mod", None), Mapping):  # MuData

@@ -11,18 +11,27 @@ from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from ..core.chunked_table import ChunkedTable
 from ..core.correlations import correlation, require_distinct_columns
 from ..core.graph import Graph
-from ..core.guards import check_choice, check_number, warn_unconverged
+from ..core.guards import check_choice, check_number, require_memory, warn_unconverged
 from ..core.inputs import Labelled
 from .base import MultiAxisEstimator
+from .chosen import decisions
+from .clusters import aligned
 from .data import MultiAxisData, read_modalities
+from .eigenvalues import Term, slice_sizes
+from .gmgm import GmGMFit
+from .gmgm_choice import Choice, choose
 from .low_rank import require_rank_memory
 from .modalities import fit_modalities
 from .partners import select_low_rank
+from .priors import named_pairs
+from .scores import standardised_scores
 from .selection import EdgeRule
+from .spectra import Spectrum
 
 # %% ../../nbs/multiaxis/estimator.ipynb #30527412
 def _refuse_redundant_columns(data: MultiAxisData) -> None:
@@ -47,17 +56,20 @@ class GmGM(MultiAxisEstimator):
     Parameters
     ----------
     edges_per_node : number, or dict by axis, optional
-        By default 3, or fewer on an axis shorter than ten. The data do not choose this, so
-        even pure noise gets edges.
+        By default the data choose: an axis gets the edges that pass tests at a 5% false
+        discovery rate or, if it forms clusters, up to three partners for each node. A number
+        gives that many, even from noise.
     rank : int, optional
         Keep this many eigenvectors for each axis; the other directions share one eigenvalue.
         Sparse input then stays sparse, a file or a Dask array is read chunk by chunk, and memory
         grows only with an axis's length.
     threshold, rank_by, degree_weighted
-        How entries of a factor become edges, as in `strongest_edges`. Each may be a dict by axis.
+        How `scores` become that many edges, as in `strongest_edges`. Each may be a dict by axis.
+        "positive" also leaves out tested edges that are negative.
     shrinkage : "auto" or float
         ρ in (S + ρ·mean(eigenvalues)·I) / (1 + ρ), applied to each Gram matrix S. "auto"
-        picks one for each axis.
+        picks one for each axis. With a number, or with `rank`, pairs are ranked by the factor's
+        entries, as published; otherwise by scores that do not favour loud nodes.
     remove_mean : bool
         Subtract an offset for each row, column and further slice.
     transform : {None, "standardize", "log", "clr", "normal_scores"}, or dict by modality
@@ -67,6 +79,8 @@ class GmGM(MultiAxisEstimator):
         Give each of several modalities variance 1, so that its unit cannot matter.
     priors : dict by axis, optional
         For each, a known `Graph`, a `GraphPrior` or a `WishartPrior`.
+    wild_rows : {"auto", "keep"}
+        Whether a few rows that stand far from all others are scaled down for the tests.
     search : {"auto", "exact", "approximate"}
         How the edges of an axis longer than 1,000 are found when `rank` is set. "auto" is exact
         up to 30,000 nodes.
@@ -78,8 +92,10 @@ class GmGM(MultiAxisEstimator):
     Attributes
     ----------
     graphs_ : dict of Graph
-        In axis order. Edges are chosen by the factor's entries, and weighted by partial
-        correlation, which shrinkage makes smaller than the truth.
+        In axis order, weighted by partial correlation. Tested edges are refitted; the others
+        take theirs from the dense factor, where shrinkage makes them smaller than the truth.
+    table_ : Decisions
+        Which rows were wild, and which axes form clusters.
     shrinkage_ : dict of float
     recall_ : dict of float
         The share of the exact partners that the search found, for 1,000 sampled nodes; 1 where
@@ -101,6 +117,7 @@ class GmGM(MultiAxisEstimator):
         transform: Any = None,
         common_scale: bool = True,
         priors: Mapping[Hashable, Any] | None = None,
+        wild_rows: str = "auto",
         search: str = "auto",
         progress: bool | None = None,
         tol: float = 1e-8,
@@ -116,6 +133,7 @@ class GmGM(MultiAxisEstimator):
         self.transform = transform
         self.common_scale = common_scale
         self.priors = priors
+        self.wild_rows = wild_rows
         self.search = search
         self.progress = progress
         self.tol = tol
@@ -135,6 +153,7 @@ class GmGM(MultiAxisEstimator):
     def _check_options(self) -> None:
         check_number("tol", self.tol, strict=True)
         check_number("max_iter", self.max_iter, low=1, integer=True)
+        check_choice("wild_rows", self.wild_rows, ["auto", "keep"])
         check_choice("search", self.search, ["auto", "exact", "approximate"])
         check_choice("progress", self.progress, [None, True, False])
         if self.shrinkage != "auto":
@@ -144,8 +163,27 @@ class GmGM(MultiAxisEstimator):
         if not isinstance(self.priors, Mapping | None):
             raise ValueError('priors must be a dict by axis, such as {"columns": graph}')
 
+    def _choose(self, data: MultiAxisData, fit: GmGMFit, sizes: list[float]) -> Choice:
+        priors = (self.priors or {}).items()
+        return choose(
+            data,
+            fit.grams,
+            sizes,
+            low_rank=self.rank is not None,
+            centred=self.remove_mean,
+            calm=self.wild_rows == "auto",
+            expected={axis: named_pairs(prior, data.labels[axis]) for axis, prior in priors},
+        )
+
     def fit(self, X: Any, y: None = None) -> Self:
         """Fit a table, sparse matrix, tensor, dict of those, xarray object, AnnData or MuData."""
+        return self._fit(X, afresh=True)
+
+    def refit_residuals(self, X: Any, *, restricted: bool) -> Self:
+        """Fit residuals from a better mean. The tests allowed for any mean, so they stand."""
+        return self._fit(X, afresh=False)
+
+    def _fit(self, X: Any, *, afresh: bool) -> Self:
         self._check_options()
         if self.rank is not None and len(shape := getattr(X, "shape", ())) == 2:
             require_rank_memory(shape, self.rank)  # before any pass over the data
@@ -171,7 +209,16 @@ class GmGM(MultiAxisEstimator):
             progress=self.progress,
         )
         self._remember_axes(data)
+        sizes = slice_sizes(list(map(len, data.labels.values())), list(map(Term, data.structure)))
+        if afresh:
+            wanted = any(rule.edges_per_node is None for rule in rules.values())
+            choice = self._choose(data, fit, sizes) if wanted else Choice({}, {}, decisions(data))
+            self._tested, self._clustered, self.table_ = choice
         del data  # makes room for the search
+        self._scores = {}
+        if self.rank is None and self.shrinkage == "auto":
+            scores = map(standardised_scores, fit.grams, sizes, fit.shrinkage)
+            self._scores = dict(zip(axes, scores, strict=True))
         self._factors, self._rules = dict(zip(axes, fit.factors, strict=True)), rules
         self.shrinkage_ = dict(zip(axes, fit.shrinkage, strict=True))
         self.converged_, self.n_iter_ = fit.residual <= self.tol, fit.n_iter
@@ -189,26 +236,52 @@ class GmGM(MultiAxisEstimator):
     def _mean_diagonal(self, axis: Hashable) -> float:
         return self._factors[axis].mean
 
-    def _threshold(self, axis: Hashable, rule: EdgeRule) -> tuple[Graph, float]:
-        factor, labels = self._factors[axis], self._labels[axis]
-        diagonal = factor.diagonal + self._other_diagonals(axis)
-        unit = -diagonal.mean()  # a positive association is a negative entry
-        # Single precision is twice as fast, and ample for ranking the entries of a long axis.
-        long = len(labels) > 1000
-        vectors = factor.vectors.astype(np.float32) if long else factor.vectors
-        scores = type(factor)(vectors, factor.values / unit, float(factor.offset / unit))
-        if long and self.rank is not None:
+    def _strongest(self, axis: Hashable, rule: EdgeRule) -> tuple[sparse.coo_array, float]:
+        """The partial correlations of the pairs that `rule` keeps, and the search's recall."""
+        factor, d = self._factors[axis], len(self._labels[axis])
+        scores = self._ranking(axis)
+        if d > 1000:  # single precision is twice as fast, and ample for ranking
+            scores = replace(scores, vectors=scores.vectors.astype(np.float32))
+        if d > 1000 and self.rank is not None:
             kept, recall = select_low_rank(scores, rule, search=self.search, progress=self.progress)
         else:
-            kept, recall = rule.select(scores.rows, len(labels)), 1.0
-        scale = np.sqrt(diagonal / -unit)
+            kept, recall = rule.select(scores.rows, d), 1.0
+        diagonal = factor.diagonal + self._other_diagonals(axis)
+        if self._scores:
+            kept.data = -factor.entries(kept.row, kept.col) / diagonal.mean()
+        scale = np.sqrt(diagonal / diagonal.mean())
         kept.data /= scale[kept.row] * scale[kept.col]
-        return Graph(kept, labels), recall
+        return kept, recall
+
+    def _ranking(self, axis: Hashable) -> Spectrum:
+        if self._scores:
+            return self._scores[axis]
+        factor = self._factors[axis]
+        unit = -factor.mean - self._other_diagonals(axis)  # a positive association is negative
+        return Spectrum(factor.vectors, factor.values / unit, float(factor.offset / unit))
+
+    def _threshold(self, axis: Hashable, rule: EdgeRule) -> tuple[Graph, float]:
+        chosen = rule.edges_per_node is None
+        if chosen and axis in self._tested:
+            kept, recall = self._tested[axis].tocoo(), 1.0
+        else:
+            kept, recall = self._strongest(axis, rule)
+            if chosen and axis in self._clustered:
+                kept.data *= aligned(self._clustered[axis], kept.row, kept.col)
+        return Graph(rule.signed(kept), self._labels[axis]), recall
 
     def graph(self, axis: Any, **options: Any) -> Graph:
         """Threshold an axis again, without refitting, with the options of `strongest_edges`."""
         axis = self._axis(axis)
         return self._threshold(axis, replace(self._rules[axis], **options))[0]
+
+    def scores(self, axis: Any) -> np.ndarray:
+        """What `edges_per_node` ranks the pairs by, shape (d, d), with zeros on the diagonal."""
+        axis = self._axis(axis)
+        d = len(self._labels[axis])
+        require_memory(24.0 * d * d, f"A {d:,} × {d:,} matrix of scores", "use graphs_")
+        upper = np.triu(self._ranking(axis).rows(), 1)
+        return upper + upper.T
 
     def precision_rows(self, axis: Any, positions: Any) -> np.ndarray:
         """The rows of `precision(axis)` at these positions, for an axis of any length."""

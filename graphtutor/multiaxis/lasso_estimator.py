@@ -22,6 +22,7 @@ from graphtutor.core.guards import (
 )
 from ..gaussian.copula import skeptic
 from .base import MultiAxisEstimator
+from .chosen import calmed, decisions, tested_edges
 from .data import MultiAxisData, read_modalities, residual
 from .eigenvalues import Term, slice_sizes
 from .gmgm import shrink
@@ -31,6 +32,7 @@ from .kronecker_lasso import Estimate, Problem, proximal_steps
 from .kronecker_newton import alternating_steps, newton_steps
 from .pieces import screened
 from .spectra import Spectrum, balance_diagonals
+from .transforms import transformed
 
 # %% ../../nbs/multiaxis/lasso_estimator.ipynb #24d62d1a
 def _automatic_steps(start: Estimate) -> Iterator[Estimate]:
@@ -85,8 +87,9 @@ class KroneckerLasso(MultiAxisEstimator):
     Parameters
     ----------
     alpha : float, or dict by axis, optional
-        The penalty, on the scale of a correlation. By default √(2·log d / m) / (1 + shrinkage)
-        for an axis of d slices with m numbers each, which lets few chance edges through.
+        The penalty, on the scale of a correlation. Without one, an axis of d slices with m
+        numbers each gets √(2·log d / m) / (1 + shrinkage), and the lasso only proposes: its graph
+        keeps the edges that also pass tests at a 5% false discovery rate.
     weighted : bool
         Multiply each pair's penalty by the relative standard deviations of its two slices, so
         that loud nodes do not attract chance edges.
@@ -100,13 +103,17 @@ class KroneckerLasso(MultiAxisEstimator):
         taken last, so an increasing function of the data is ignored only if no mean is removed.
     remove_mean, transform
         As for `GmGM`. The variance that removing the mean takes away is added back.
+    wild_rows : {"auto", "keep"}
+        Whether a few rows that stand far from all others are scaled down, if edges are tested.
     tol, max_iter
         The largest violation of the optimality conditions, and a limit on the solver's rounds.
 
     Attributes
     ----------
     graphs_ : dict of Graph
-        The non-zero entries of each factor, weighted by partial correlation.
+        Weighted by partial correlation. With `alpha`, they are the non-zero entries of each
+        factor; tested edges are refitted without a penalty.
+    table_ : Decisions
     alpha_ : dict of float
     objective_ : float
         For the data scaled to variance one.
@@ -125,6 +132,7 @@ class KroneckerLasso(MultiAxisEstimator):
         nonparanormal: bool | str = False,
         remove_mean: bool = True,
         transform: Any = None,
+        wild_rows: str = "auto",
         tol: float = 1e-4,
         max_iter: int = 2000,
     ) -> None:
@@ -135,6 +143,7 @@ class KroneckerLasso(MultiAxisEstimator):
         self.nonparanormal = nonparanormal
         self.remove_mean = remove_mean
         self.transform = transform
+        self.wild_rows = wild_rows
         self.tol = tol
         self.max_iter = max_iter
 
@@ -211,11 +220,19 @@ class KroneckerLasso(MultiAxisEstimator):
         check_choice("solver", self.solver, SOLVERS)
         check_choice("weighted", self.weighted, [True, False])
         check_choice("nonparanormal", self.nonparanormal, [False, True, "spearman", "kendall"])
+        check_choice("wild_rows", self.wild_rows, ["auto", "keep"])
         check_number("shrinkage", self.shrinkage)
         check_number("tol", self.tol, strict=True)
         check_number("max_iter", self.max_iter, low=1, integer=True)
         data = read_modalities(X, transform=self.transform, remove_mean=self.remove_mean)
+        given = self.alpha
+        given = given if isinstance(given, Mapping) else dict.fromkeys(data.labels, given)
+        chosen, wild = [axis for axis in data.labels if given.get(axis) is None], []
+        if chosen and self.wild_rows == "auto":
+            data, wild = calmed(data, centred=self.remove_mean)
         problem, self.alpha_, variance = self._problem(data, start if restricted else None)
+        if start is None:  # the tests allow for any mean, so a refit needs no new ones
+            self.table_, self._tested = decisions(data, wild), self._test(data) if chosen else {}
 
         share = 1 / max(len(term.axes) for term in problem.terms)
         start = start or [share / variance * np.eye(len(S)) for S in problem.grams]
@@ -237,8 +254,22 @@ class KroneckerLasso(MultiAxisEstimator):
                 data.labels, now.factors, now.values, balanced, strict=True
             )
         }
-        self.graphs_ = {axis: Graph(self.partial_correlation(axis)) for axis in data.labels}
+        self.graphs_ = {
+            axis: Graph(self._tested[axis].multiply(self._factors[axis] != 0), labels)
+            if axis in chosen
+            else Graph(self.partial_correlation(axis))
+            for axis, labels in data.labels.items()
+        }
         return self
+
+    def _test(self, data: MultiAxisData) -> dict[Hashable, Any]:
+        if self.nonparanormal:
+            ranked = [
+                part._replace(values=transformed(part.values, (), "normal_scores"))
+                for part in data.modalities
+            ]
+            data = data._replace(modalities=ranked)
+        return tested_edges(data, list(data.labels), centred=self.remove_mean)
 
     def _factor(self, axis: Hashable) -> np.ndarray:
         return self._factors[axis].copy()

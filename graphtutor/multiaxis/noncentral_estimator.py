@@ -17,6 +17,7 @@ from sklearn.base import clone
 
 from ..core.guards import check_choice, check_number, warn_unconverged
 from .base import MultiAxisEstimator
+from .chosen import decisions
 from .data import MultiAxisData, read_modalities, residual
 from .estimator import GmGM
 from .noncentral import apply_kronecker_sum, generalised_residual
@@ -75,6 +76,7 @@ class Noncentral(MultiAxisEstimator):
         After the estimator's transform, with shared axes in the order of the graphs' nodes.
     estimator_ : estimator
         Fitted to the residuals.
+    table_ : Decisions
     converged_ : bool
         Whether both the mean and the last fit did.
     n_iter_ : int
@@ -131,6 +133,7 @@ class Noncentral(MultiAxisEstimator):
         means = {m.name: m.values - rest for m, rest in zip(data.modalities, left, strict=True)}
         self.mean_ = means if len(means) > 1 else means.popitem()[1]
         self.estimator_, self.graphs_ = model, model.graphs_
+        self.table_ = getattr(model, "table_", decisions(data))
         self._remember_axes(data)
         self._labels = {axis: graph.nodes for axis, graph in self.graphs_.items()}
         self.converged_ = moved <= self.tol and getattr(model, "converged_", True)

@@ -43,6 +43,12 @@ class EdgeRule:
         np.fill_diagonal(merit[:, start:], 0)
         return merit
 
+    def signed(self, weights: sparse.coo_array) -> sparse.csr_array:
+        """`weights` without its zeros, and without its negative entries if those are not wanted."""
+        kept = weights.data > 0 if self.rank_by == "positive" else weights.data != 0
+        coords = weights.row[kept], weights.col[kept]
+        return sparse.csr_array((weights.data[kept], coords), weights.shape)
+
     def quota(self, d: int) -> tuple[float, int]:
         """The edges per node among d nodes, and the budget of edges that this makes."""
         k = self.edges_per_node

@@ -64,6 +64,14 @@ class Spectrum:
         block[np.arange(len(block)), np.arange(len(self.vectors))[index]] += self.values[-1]
         return block
 
+    def entries(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """The entries at these pairs of positions, none of which is on the diagonal."""
+        result, step = np.empty(len(rows)), 1 + 100_000 // self.vectors.shape[1]
+        for start in range(0, len(rows), step):
+            part = slice(start, start + step)
+            result[part] = (self.vectors[rows[part]] * self.vectors[columns[part]]) @ self._excess
+        return result + self.offset
+
     def with_values(self, values: np.ndarray) -> "Spectrum":
         """The matrix with the same eigenvectors and other eigenvalues."""
         return replace(self, values=values)
