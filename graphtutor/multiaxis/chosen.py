@@ -50,18 +50,28 @@ def decisions(data: MultiAxisData, wild: Sequence[Hashable] = (), **axes: list) 
     return AxisDecisions(kinds, len(rows), len(rows), wild_rows=list(wild), **axes)  # type: ignore[arg-type]
 
 
-def calmed(data: MultiAxisData, *, centred: bool) -> tuple[MultiAxisData, list[Hashable]]:
-    """Dense data with the wild slices of each first axis scaled down, and their labels."""
+def calmed(
+    data: MultiAxisData, *, centred: bool, known: Sequence[Hashable] | None = None
+) -> tuple[MultiAxisData, list[Hashable]]:
+    """Dense data with the wild slices of each first axis scaled down, and their labels.
+
+    `known` names them, where an earlier look has found them already.
+    """
     modalities, labels = [], []
     for part in data.modalities:
-        table = part.values.reshape(len(part.values), -1)
+        table, names = part.values.reshape(len(part.values), -1), data.labels[part.axes[0]]
         offsets = centred * table.mean(axis=1, keepdims=True)
-        if (wild := find_wild_rows(table := table - offsets)).size:
+        table = table - offsets
+        if known is None:
+            wild = find_wild_rows(table)
+        else:
+            wild = np.flatnonzero([name in known for name in names])
+        if wild.size:
             middle = np.delete(table, wild, axis=0).mean(axis=0)
             sizes = np.linalg.norm(table - middle, axis=1, keepdims=True)
             table[wild] = middle + (table[wild] - middle) * np.median(sizes) / sizes[wild]
             part = part._replace(values=(table + offsets).reshape(part.values.shape))
-            labels += [data.labels[part.axes[0]][i] for i in wild]
+            labels += [names[i] for i in wild]
         modalities.append(part)
     return data._replace(modalities=modalities), list(dict.fromkeys(labels))
 

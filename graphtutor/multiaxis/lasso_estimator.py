@@ -229,7 +229,8 @@ class KroneckerLasso(MultiAxisEstimator):
         given = given if isinstance(given, Mapping) else dict.fromkeys(data.labels, given)
         chosen, wild = [axis for axis in data.labels if given.get(axis) is None], []
         if chosen and self.wild_rows == "auto":
-            data, wild = calmed(data, centred=self.remove_mean)
+            known = None if start is None else self.table_.wild_rows
+            data, wild = calmed(data, centred=self.remove_mean, known=known)
         problem, self.alpha_, variance = self._problem(data, start if restricted else None)
         if start is None:  # the tests allow for any mean, so a refit needs no new ones
             self.table_, self._tested = decisions(data, wild), self._test(data) if chosen else {}

@@ -4,19 +4,21 @@
 
 # %% auto #0
 __all__ = ['strong_product', 'strong_misfit', 'StrongFactors', 'sample_strong_product', 'strong_gradients', 'between_share',
-           'separate_columns']
+           'separate_columns', 'sort_links']
 
 # %% ../../nbs/multiaxis/09_strong_product.ipynb #cfca38ad
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.special import expit
+from scipy.special import erfc, expit
 
 from ..core.inputs import symmetric_matrix
 from ..core.simulate import Seed
 from ..gaussian.lasso import graphical_lasso
-from .gmgm import shrink
+from .conditionals import SparseModel
+from .gmgm import FALSE_DISCOVERY_RATE, discoveries, shrink
+from .nodewise import regress
 from .spectra import Spectrum, fill_unobserved
 
 # %% ../../nbs/multiaxis/09_strong_product.ipynb #43678af5
@@ -108,3 +110,18 @@ def separate_columns(
         np.fill_diagonal(factor, np.diag(P) / 2)
         halves.append(factor + max(lowest - np.linalg.eigvalsh(factor)[0], 0) * np.eye(len(P)))
     return halves[0], halves[1]
+
+# %% ../../nbs/multiaxis/09_strong_product.ipynb #0ac6bc39
+def sort_links(model: SparseModel, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which column links, shape (2, k), act within rows, and which between them."""
+    rows, columns = model.factors
+    given = model.conditionals(1)
+    R = regress(given, columns.pairs, centred=model.centred).residual * np.sqrt(given.precision)
+    R /= np.linalg.norm(R, axis=1, keepdims=True) + 1e-100
+    products = R @ (rows.links @ R.T)
+    noise = np.median(np.abs(products[np.triu_indices(len(R), 1)])) / 0.6745
+    if noise <= 1e-9 * rows.levels.mean():  # the rows are all alike
+        return np.ones(pairs.shape[1], bool), np.zeros(pairs.shape[1], bool)
+    z = products[*pairs] / noise * -np.sign(columns.links.toarray()[*pairs])
+    between = discoveries(erfc(np.maximum(z, 0) / np.sqrt(2)), len(z))
+    return (z < 1 if between.sum() > FALSE_DISCOVERY_RATE * len(z) else ~between), between
