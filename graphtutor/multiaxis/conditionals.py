@@ -7,7 +7,7 @@ __all__ = ['symmetric', 'SparseFactor', 'Conditionals', 'entry_precisions', 'inf
 
 # %% ../../nbs/multiaxis/conditionals.ipynb #6cd5994f
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -23,31 +23,34 @@ def symmetric(pairs: np.ndarray, values: np.ndarray, d: int) -> sparse.csr_array
 class SparseFactor:
     """One axis's diagonal and levels, its edges as columns of two nodes, and their entries.
 
-    `sums` holds the sum of each node's entries, as its own regression found them. `inflation` is
-    the variance that its test statistics were last seen to have by chance.
+    `entries`, shape (2, edges), has each entry twice, as the regression at either end found it.
+    `inflation` is the variance that the test statistics were last seen to have by chance.
     """
 
     diagonal: np.ndarray
     levels: np.ndarray
     pairs: np.ndarray
     entries: np.ndarray
-    sums: np.ndarray
     inflation: float = 1.0
 
     @classmethod
     def empty(cls, d: int, diagonal: float) -> Self:
-        return cls(
-            np.full(d, diagonal), np.ones(d), np.empty((2, 0), int), np.empty(0), np.zeros(d)
-        )
+        return cls(np.full(d, diagonal), np.ones(d), np.empty((2, 0), int), np.empty((2, 0)))
+
+    @cached_property
+    def links(self) -> sparse.csr_array:
+        """The factor without its diagonal, each row from its own node's regression."""
+        ends = self.pairs.ravel(), self.pairs[::-1].ravel()
+        return sparse.csr_array((self.entries.ravel(), ends), (len(self.levels),) * 2)
 
     @property
-    def links(self) -> sparse.csr_array:
-        """The factor without its diagonal."""
-        return symmetric(self.pairs, self.entries, len(self.diagonal))
+    def sums(self) -> np.ndarray:
+        return self.links.sum(axis=1)
 
     @property
     def partial_correlations(self) -> np.ndarray:
-        return np.clip(-self.entries / np.sqrt(self.levels[self.pairs].prod(axis=0)), -1, 1)
+        scale = np.sqrt(self.levels[self.pairs].prod(axis=0))
+        return np.clip(-self.entries.mean(axis=0) / scale, -1, 1)
 
 # %% ../../nbs/multiaxis/conditionals.ipynb #82a71bb3
 class Conditionals(NamedTuple):

@@ -110,8 +110,8 @@ def discoveries(pvalues: np.ndarray, n_tests: float) -> np.ndarray:
     return pvalues <= limits[np.sort(pvalues) <= limits].max(initial=-1)
 
 # %% ../../nbs/multiaxis/05_gmgm.ipynb #a57ac62b
-def null_inflation(background: np.ndarray) -> float:
-    """The variance of z by chance, from the magnitudes of z for pairs that are not edges."""
+def null_inflation(background: np.ndarray, d: int) -> float:
+    """The variance of z by chance, from |z| for pairs of the d nodes that are not edges."""
     if not background.size:
         return 1.0
     variance = (np.median(background) / norm.isf(0.25)) ** 2
@@ -119,7 +119,8 @@ def null_inflation(background: np.ndarray) -> float:
     if variance > 1 + error:  # too low a guess is the costly mistake, so we allow for the error
         variance *= 1 + error
     if variance > 2:  # a few slow trends also make the tails heavier than a normal's
-        variance = max(variance, (np.quantile(background, 0.99) / norm.isf(0.005)) ** 2)
+        tail = np.clip(6 / d, 0.01, 0.5)  # wide enough to hold any edges that are still missing
+        variance = max(variance, (np.quantile(background, 1 - tail) / norm.isf(tail / 2)) ** 2)
     return float(max(variance, 1))
 
 # %% ../../nbs/multiaxis/05_gmgm.ipynb #e0285d44
@@ -132,7 +133,7 @@ def settle(model: SparseModel, axis: int, *, trusting: int = 0, rounds: int = 10
     rejected: list[int] = []
     for count in range(1, rounds + 1):
         factor, edges, candidates, background = examine(model, axis, pairs)
-        inflation = 1.0 if count <= trusting else null_inflation(background)
+        inflation = 1.0 if count <= trusting else null_inflation(background, d)
         model.factors[axis] = replace(factor, inflation=inflation)
 
         p_edges, p_candidates = edges.pvalues(inflation), candidates.pvalues(inflation)
@@ -152,8 +153,8 @@ def settle(model: SparseModel, axis: int, *, trusting: int = 0, rounds: int = 10
         quiet = dropped.sum() + added.sum() <= 0.02 * len(p_edges)
         if quiet and (count > trusting or not pairs.size):
             break
-    entries = factor.entries[kept]
-    model.factors[axis] = replace(model.factors[axis], pairs=edges.pairs[:, kept], entries=entries)
+    if not kept.all():
+        model.factors[axis] = examine(model, axis, edges.pairs[:, kept], search=False).factor
 
 # %% ../../nbs/multiaxis/05_gmgm.ipynb #69dc4c99
 def unrivalled(model: SparseModel, axis: int) -> np.ndarray:
@@ -163,15 +164,14 @@ def unrivalled(model: SparseModel, axis: int) -> np.ndarray:
         return np.empty(0, bool)
     pairs = np.hstack([factor.pairs, closest_rivals(model, axis, factor.pairs)])
     edges = examine(model, axis, pairs, search=False).edges
-    return edges.pvalues(factor.inflation)[: len(factor.entries)] <= FALSE_DISCOVERY_RATE
+    return edges.pvalues(factor.inflation)[: factor.pairs.shape[1]] <= FALSE_DISCOVERY_RATE
 
 
 def choose_edges(model: SparseModel, axes: Sequence[int]) -> None:
-    """Learn the graphs of these axes, in place."""
-    shortest_first = sorted(axes, key=lambda axis: len(model.factors[axis].levels))
-    for axis in shortest_first:
+    """Learn the graphs of these axes in turn, and then once more given each other."""
+    for axis in axes:
         fit_diagonal(model, axis)
         settle(model, axis, trusting=2)
-    for axis in shortest_first:
+    for axis in axes:
         if any(model.factors[k].pairs.size for k in [axis, *model.neighbours(axis)]):
             settle(model, axis)

@@ -82,9 +82,11 @@ def choose(
         if bunched(vectors) and factor_like(_slices(part, axis), vectors[at]):
             clustered[axis] = vectors
     axes = [axis for axis in testable if axis not in clustered]
-    tested = tested_edges(part, axes, centred=centred, expected=expected) if axes else {}
+    tested, notes = {}, {}
+    if axes:
+        tested, _, notes = tested_edges(part, axes, centred=centred, expected=expected)
     untested = [axis for axis in data.labels if axis not in tested and axis not in clustered]
     for axis in untested:
         tested[axis] = sparse.csr_array((len(data.labels[axis]),) * 2)
-    record = decisions(data, wild, clustered=list(clustered), untested=untested)
+    record = decisions(data, wild, clustered=list(clustered), untested=untested, **notes)
     return Choice(tested, clustered, record)

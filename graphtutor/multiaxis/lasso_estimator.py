@@ -22,7 +22,7 @@ from graphtutor.core.guards import (
 )
 from ..gaussian.copula import skeptic
 from .base import MultiAxisEstimator
-from .chosen import calmed, decisions, tested_edges
+from .chosen import Tested, calmed, decisions, tested_edges
 from .data import MultiAxisData, read_modalities, residual
 from .eigenvalues import Term, slice_sizes
 from .gmgm import shrink
@@ -233,7 +233,8 @@ class KroneckerLasso(MultiAxisEstimator):
             data, wild = calmed(data, centred=self.remove_mean, known=known)
         problem, self.alpha_, variance = self._problem(data, start if restricted else None)
         if start is None:  # the tests allow for any mean, so a refit needs no new ones
-            self.table_, self._tested = decisions(data, wild), self._test(data) if chosen else {}
+            self._tested, _, notes = self._test(data) if chosen else ({}, None, {})
+            self.table_ = decisions(data, wild, **notes)
 
         share = 1 / max(len(term.axes) for term in problem.terms)
         start = start or [share / variance * np.eye(len(S)) for S in problem.grams]
@@ -263,7 +264,7 @@ class KroneckerLasso(MultiAxisEstimator):
         }
         return self
 
-    def _test(self, data: MultiAxisData) -> dict[Hashable, Any]:
+    def _test(self, data: MultiAxisData) -> Tested:
         if self.nonparanormal:
             ranked = [
                 part._replace(values=transformed(part.values, (), "normal_scores"))

@@ -76,6 +76,8 @@ def _levels(squares: np.ndarray, deviations: np.ndarray, inflation: float) -> np
     m, variances = squares.shape[1], squares.mean(axis=1)
     variances += 1e-9 * variances.mean() + 1e-30
     chance = inflation * squares.var(axis=1).mean() / m
+    if m > len(squares):  # the offsets' error follows these very variances, heavy tails or not
+        chance = min(chance, 2 * np.mean(variances**2) / m)
     shrunk = variances ** max(0, 1 - 2 * chance / max(variances.var(), 1e-100))
     shrunk *= variances.mean() / shrunk.mean()
     grid = np.geomspace(20 / shrunk.min(), 0.05 / shrunk.max(), 200)
@@ -97,9 +99,8 @@ def _refitted(
     deviations = given.diagonals[0] - middle
     levels = _levels(squares, deviations, max(overlap, old.inflation))
     growth = (1 / given.precision).mean(axis=1) / (1 / entry_precisions(levels, deviations)).mean(1)
-    ends = -found.slopes * growth[pairs.ravel()]
-    entries, sums = ends.reshape(2, -1).mean(axis=0), np.bincount(pairs.ravel(), ends, d)
-    return SparseFactor(levels - middle, levels, pairs, entries, sums, old.inflation)
+    entries = -found.slopes.reshape(2, -1) * growth[pairs]
+    return SparseFactor(levels - middle, levels, pairs, entries, old.inflation)
 
 # %% ../../nbs/multiaxis/nodewise.ipynb #19701e81
 class Tests(NamedTuple):
@@ -128,12 +129,12 @@ class _Scale(NamedTuple):
         plain = products.sum(axis=1).reshape(2, -1)
         kurtosis = m * _dots(products, products).reshape(2, -1) / (1 + 2 * plain**2)
         r = plain / self.norm[pairs].prod(axis=0) + self.loading[pairs].prod(axis=0)
-        freedom = np.maximum(m - 2 - self.degree[pairs].mean(axis=0), 0)
-        z = np.sign(r) * np.sqrt(
-            freedom * np.minimum(-np.log(np.maximum(1 - r**2, 0.1)), 2 * self.most_evidence)
-        )
-        carriers = (freedom + 2) / np.maximum(kurtosis.mean(axis=0), 1) - 2
-        return Tests(pairs, z.mean(axis=0), freedom / np.maximum(carriers, 1e-9))
+        freedom = np.maximum(m - 2 - self.degree[pairs], 1e-9)
+        evidence = np.minimum(-np.log(np.maximum(1 - r**2, 0.1)), 2 * self.most_evidence)
+        z = np.average(np.sign(r) * np.sqrt(freedom * evidence), axis=0, weights=freedom)
+        left = freedom.max(axis=0, initial=0)
+        carriers = (left + 2) / np.maximum(kurtosis.mean(axis=0), 1) - 2
+        return Tests(pairs, z, left / np.maximum(carriers, 1e-18))
 
 # %% ../../nbs/multiaxis/nodewise.ipynb #d331a3e6
 _PROBES = 400
@@ -238,7 +239,8 @@ def examine(model: SparseModel, axis: int, pairs: np.ndarray, *, search: bool = 
     step = found.slopes / (_dots(found.unique, found.unique) + 1e-200)
     without = found.residual[pairs.ravel()] + step[:, None] * found.unique
     without, unique = _unit(without), _unit(found.unique)
-    edges = scale.tests(pairs, without, unique)
+    # An edge's slope is its entry in the factor, so the offsets' error is not part of it.
+    edges = scale._replace(loading=0 * scale.loading).tests(pairs, without, unique)
     if not search:
         if _serial(residual):
             variance = _shifted_variance(without, unique).reshape(2, -1).mean(axis=0)

@@ -17,7 +17,7 @@ from ..core.graph import Graph
 from ..core.guards import check_choice, check_number, require_memory, warn_unconverged
 from ..core.parallel import one_thread
 from .base import MultiAxisEstimator
-from .chosen import calmed, decisions, drawn_edges, sparse_model
+from .chosen import calmed, decisions, tested_edges
 from .conditionals import symmetric
 from .data import MultiAxisData, read_modalities, residual
 from .selection import EdgeRule
@@ -107,18 +107,22 @@ class StrongProduct(MultiAxisEstimator):
         self.table_ = decisions(data)
         if self.edges_per_node is not None:
             return
-        if self.wild_rows == "auto":
-            data, wild = calmed(data, centred=self.remove_mean)
-            self.table_ = decisions(data, wild)
-        model = sparse_model(data, [0, 1], centred=self.remove_mean)
-        links = sparse.triu(drawn_edges(model, 1)).tocoo()
+        data, wild = (
+            calmed(data, centred=self.remove_mean) if self.wild_rows == "auto" else (data, [])
+        )
+        edges, model, notes = tested_edges(data, list(data.labels), centred=self.remove_mean)
+        self.table_, (of_rows, of_columns) = (
+            decisions(data, wild, **notes),
+            map(edges.get, data.labels),
+        )
+        links = sparse.triu(of_columns).tocoo()
         pairs = np.array([links.row, links.col])
-        within, between = sort_links(model, pairs)
+        within, between = sort_links(model, pairs, np.sign(links.data))
         *parts, undecided = (
             symmetric(pairs[:, kind], links.data[kind], len(columns))
             for kind in (within, between, ~within & ~between)
         )
-        self._tested = dict(zip(AXES, [drawn_edges(model, 0), *parts], strict=True))
+        self._tested = dict(zip(AXES, [of_rows, *parts], strict=True))
         self.undecided_ = Graph(undecided, columns)
 
     def fit(self, X: Any, y: None = None) -> Self:

@@ -112,16 +112,18 @@ def separate_columns(
     return halves[0], halves[1]
 
 # %% ../../nbs/multiaxis/09_strong_product.ipynb #0ac6bc39
-def sort_links(model: SparseModel, pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which column links, shape (2, k), act within rows, and which between them."""
+def sort_links(
+    model: SparseModel, pairs: np.ndarray, signs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which of these column links, shape (2, k), act within rows, and which between them."""
     rows, columns = model.factors
     given = model.conditionals(1)
     R = regress(given, columns.pairs, centred=model.centred).residual * np.sqrt(given.precision)
     R /= np.linalg.norm(R, axis=1, keepdims=True) + 1e-100
     products = R @ (rows.links @ R.T)
     noise = np.median(np.abs(products[np.triu_indices(len(R), 1)])) / 0.6745
-    if noise <= 1e-9 * rows.levels.mean():  # the rows are all alike
+    if noise <= 1e-9 * rows.levels.mean():  # the rows have no links
         return np.ones(pairs.shape[1], bool), np.zeros(pairs.shape[1], bool)
-    z = products[*pairs] / noise * -np.sign(columns.links.toarray()[*pairs])
+    z = products[*pairs] / noise * signs
     between = discoveries(erfc(np.maximum(z, 0) / np.sqrt(2)), len(z))
     return (z < 1 if between.sum() > FALSE_DISCOVERY_RATE * len(z) else ~between), between
