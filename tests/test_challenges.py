@@ -13,7 +13,7 @@ ATTEMPTS = {
         lambda X: gt.GmGM(2, threshold="budget", transform="log").fit(X).graphs_["columns"],
     ),
     "batches": (
-        lambda X: gt.GraphicalLasso().fit(X).graph_,
+        lambda X: gt.GraphicalLasso(rows="independent").fit(X).graph_,
         lambda X: gt.GraphicalLasso().fit(center_within(X, np.arange(360) // 30)).graph_,
     ),
     "film": (

@@ -89,6 +89,9 @@ def in_dask(frame, form=np.asarray, sizes=(70, 7)):
 
 def graphs(estimator, X):
     model = clone(estimator).fit(X)
+    if isinstance(model, gt.GmGM):  # the default may draw little, so compare the ranking too
+        ranked = {(axis, 3): model.graph(axis, edges_per_node=3) for axis in model.graphs_}
+        return model.graphs_ | ranked
     return model.graphs_ if hasattr(model, "graphs_") else {"columns": model.graph_}
 
 
@@ -197,7 +200,10 @@ def test_modalities_with_rows_in_another_order(never_loaded):
     assert_same(gt.GmGM(rank=4), lazy, {"a": one, "b": other}, 1e-4)
 
 
-@pytest.mark.parametrize(("estimator", "passes"), [(gt.GraphicalLasso(), 2), (gt.GmGM(rank=20), 3)])
+@pytest.mark.parametrize(
+    ("estimator", "passes"),
+    [(gt.GraphicalLasso(), 2), (gt.GmGM(3, rank=20), 3), (gt.GmGM(rank=20), 4)],
+)
 def test_number_of_passes(estimator, passes):
     reads = []
     X = da.from_array(gaussian(300, 60).to_numpy(), (100, -1))

@@ -125,11 +125,16 @@ def test_default_cell_graph_follows_the_cell_types():
     )
 
 
+@pytest.mark.parametrize("shrinkage", ["auto", 1.0])
 @pytest.mark.parametrize("shape", [(30, 12), (1200, 20), (9, 8, 7)])
-def test_graphs_hold_the_signed_partial_correlations(shape):
-    model = gt.GmGM(2).fit(noise(shape))
+def test_graphs_hold_the_signed_partial_correlations(shape, shrinkage):
+    model = gt.GmGM(2, shrinkage=shrinkage).fit(noise(shape))
     for axis, graph in model.graphs_.items():
-        expected = gt.strongest_edges(-model.precision(axis), 2)
+        if shrinkage != "auto":  # the published ranking
+            assert not gt.structural_hamming_distance(
+                gt.strongest_edges(-model.precision(axis), 2), graph
+            )
+        expected = gt.strongest_edges(model.scores(axis), 2)
         assert gt.structural_hamming_distance(expected, graph) == 0
         kept = graph.adjacency.tocoo()
         assert kept.data == pytest.approx(
@@ -138,7 +143,7 @@ def test_graphs_hold_the_signed_partial_correlations(shape):
 
 
 def test_options_by_axis_and_rethresholding():
-    model = gt.GmGM({"rows": 4}, threshold={"rows": "budget"}).fit(noise((50, 20)))
+    model = gt.GmGM({"rows": 4, "columns": 3}, threshold={"rows": "budget"}).fit(noise((50, 20)))
     assert list(model.graphs_) == ["rows", "columns"]
     assert model.graphs_["rows"].n_edges == 100 and model.graphs_["columns"].degree.min() >= 3
     assert (model.graph("columns", rank_by="positive").edges["weight"] > 0).all()

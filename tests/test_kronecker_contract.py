@@ -59,8 +59,9 @@ def test_order_offsets_and_unit(estimator, unit):
     for axis, order in enumerate([rows, columns]):
         expected = one.precision(axis)[np.ix_(order, order)]
         assert np.allclose(unit**2 * other.precision(axis), expected, atol=2e-3)
-    for axis in list(one.graphs_)[1:]:
-        assert_same(one.graphs_[axis], other.graphs_[axis])
+    assert_same(*(list(model.graphs_.values())[1] for model in (one, other)))
+    if hasattr(one, "graph"):  # independent rows have no between-row edges, unless we ask for some
+        assert_same(*(model.graph(2, edges_per_node=2) for model in (one, other)))
 
 
 @pytest.mark.parametrize("estimator", KRONECKER_SUMS, ids=repr)

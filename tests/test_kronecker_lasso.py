@@ -171,12 +171,15 @@ def test_two_factors_and_a_tiny_penalty_reach_the_optimum():
 
 
 def test_recovers_a_chain_and_finds_little_in_noise():
-    found = gt.KroneckerLasso().fit(simulate((300, 30))[1]).graphs_["columns"]
-    precision, recall, _ = gt.precision_recall(gt.chain_graph(30), found)
+    model = gt.KroneckerLasso().fit(simulate((300, 30))[1])
+    proposed, found = gt.Graph(model.partial_correlation("columns")), model.graphs_["columns"]
+    precision, recall, _ = gt.precision_recall(gt.chain_graph(30), proposed)
     assert precision > 0.7 and recall > 0.9
+    precision, recall, _ = gt.precision_recall(gt.chain_graph(30), found)
+    assert precision > 0.9 and recall > 0.7 and gt.precision_recall(proposed, found).precision == 1
     assert found.adjacency.diagonal(1).min() >= 0  # the true partial correlations are positive
     noise = gt.KroneckerLasso().fit(np.random.default_rng(0).normal(size=(80, 60)))
-    assert sum(graph.n_edges for graph in noise.graphs_.values()) < 30
+    assert sum(graph.n_edges for graph in noise.graphs_.values()) <= 1
 
 
 @every_solver
@@ -215,7 +218,9 @@ def test_a_long_axis_has_the_same_optimum_piece_by_piece(monkeypatch):
     whole = gt.KroneckerLasso(tol=1e-6).fit(X)
     monkeypatch.setattr("graphtutor.multiaxis.pieces.LONG", 2)
     pieces = gt.KroneckerLasso(tol=1e-6).fit(X)
-    assert 0 < pieces.graphs_["rows"].n_edges < 60  # so there are several pieces
+    assert (
+        0 < gt.Graph(pieces.partial_correlation("rows")).n_edges < 60
+    )  # so there are several pieces
     assert pieces.objective_ == pytest.approx(whole.objective_, rel=1e-8)
     for axis in (0, 1):
         assert np.allclose(pieces.precision(axis), whole.precision(axis), atol=1e-3)

@@ -157,7 +157,7 @@ def test_exact_search_equals_dense_sorting(threshold, k, rank_by, weighted):
 @pytest.fixture(scope="module")
 def cells():
     counts, types = gt.simulate_cells(12_000, 400, density=0.1)
-    return gt.GmGM(rank=30, transform="log", search="approximate").fit(counts), counts, types
+    return gt.GmGM(3, rank=30, transform="log", search="approximate").fit(counts), counts, types
 
 
 @pytest.mark.parametrize(
@@ -205,9 +205,9 @@ def test_nothing_square_or_dense_is_formed(cells):
 
 def test_progress_bars_appear_on_request_only(capsys):
     X = pd.DataFrame(remove_additive_mean(np.random.default_rng(0).normal(size=(1100, 12))))
-    gt.GmGM(rank=3, progress=False).fit(X)
+    gt.GmGM(3, rank=3, progress=False).fit(X)
     assert capsys.readouterr().err == ""
-    gt.GmGM(rank=3, progress=True).fit(X)
+    gt.GmGM(3, rank=3, progress=True).fit(X)
     shown = capsys.readouterr().err
     assert "Eigenvectors" in shown and "1100/1100" in shown
 

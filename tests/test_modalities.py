@@ -105,7 +105,7 @@ def test_units_offsets_and_row_order_of_a_modality_do_not_matter(seed, power, ra
     rng = np.random.default_rng(seed)
     a, b = (pd.DataFrame(rng.normal(size=(15, p))) for p in (12, 7))
     changed = (b + rng.normal(size=(15, 1)) + rng.normal(size=7)) * 10.0**power
-    model = gt.GmGM(rank=rank)
+    model = gt.GmGM(2, rank=rank)
     other = clone(model).fit({"a": a, "b": changed.iloc[rng.permutation(15)]})
     assert_same_fit(model.fit({"a": a, "b": b}), other)
     assert all(np.linalg.eigvalsh(model.precision(axis))[0] > 0 for axis in model.graphs_)
@@ -124,7 +124,7 @@ def test_each_table_improves_the_shared_graph():
 @pytest.mark.parametrize("rank", [None, 3])
 def test_every_container_gives_the_same_fit(tables, rank):
     before = {name: table.copy() for name, table in tables.items()}
-    model = gt.GmGM(rank=rank, transform="log")
+    model = gt.GmGM(2, rank=rank, transform="log")
     reference = clone(model).fit(tables)
     assert [(k, g.nodes[0]) for k, g in reference.graphs_.items()] == [
         ("rows", "mouse 0"),
@@ -238,7 +238,7 @@ def test_sparse_and_dense_transforms_match_their_definitions(seed, transform, fo
 
 def test_normal_scores_ignore_increasing_functions_on_sparse_input():
     X = gt.simulate_cells(150, 40, density=0.4)[0]
-    model = gt.GmGM(rank=8, transform="normal_scores")
+    model = gt.GmGM(3, rank=8, transform="normal_scores")
     assert_same_fit(clone(model).fit(X), model.fit(X.power(3)))
 
 
@@ -320,7 +320,7 @@ def test_scanpy_clusters_and_embeds_the_written_graphs(object_strings, tmp_path)
 
 def test_annotate_follows_labels_and_writes_nothing_on_an_error(tables):
     mdata = mudata.MuData({k: anndata.AnnData(t.astype(float)) for k, t in tables.items()})
-    model = gt.GmGM().fit({name: table.iloc[::-1, ::-1] for name, table in tables.items()})
+    model = gt.GmGM(3).fit({name: table.iloc[::-1, ::-1] for name, table in tables.items()})
     model.annotate(mdata, key="neighbors")
     rows = model.graphs_["rows"].subgraph(mdata.obs_names).adjacency.toarray()
     assert rows.min() < 0 and np.array_equal(mdata.obsp["neighbors"].toarray(), rows)

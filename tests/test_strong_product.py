@@ -108,7 +108,8 @@ def test_a_default_fit_is_a_valid_model(separate, n, p, seed):
     assert np.linalg.eigvalsh(omega)[0] > 0
     assert np.allclose(model.apply_precision(X).ravel(), omega @ X.ravel())
     assert np.diag(model.precision("columns_between")).mean() == pytest.approx(1)
-    assert all(graph.edges.weight.abs().max() <= 1 for graph in model.graphs_.values())
+    graphs = [model.graph(k, edges_per_node=count) for k in range(3) for count in (None, 2)]
+    assert all((graph.edges.weight.abs() <= 1).all() for graph in graphs)
 
 
 def test_each_column_graph_is_nearer_its_own_truth():

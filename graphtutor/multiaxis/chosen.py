@@ -98,6 +98,7 @@ def _has_hub(table: np.ndarray) -> bool:
     pairs, left = np.triu_indices(len(r), 1), np.sqrt(np.maximum(1 - r**2, 1e-12))
     return bool(
         p > 3
+        and left.min() > 1e-4  # or huge offsets have left only rounding error
         and np.quantile(np.abs(before[pairs]), 0.25) > 3 / np.sqrt(n)
         and np.quantile(np.abs(after / np.outer(left, left))[pairs], 0.75) < 2 / np.sqrt(n)
     )

@@ -53,6 +53,9 @@ class SparseFactor:
         return np.clip(-self.entries.mean(axis=0) / scale, -1, 1)
 
 # %% ../../nbs/multiaxis/conditionals.ipynb #82a71bb3
+_SUM_NOISE = 3  # the variance of a row sum, in units of one slope's for each neighbour
+
+
 class Conditionals(NamedTuple):
     """An axis's d nodes against its m samples, which are all the positions on the other axes.
 
@@ -82,9 +85,12 @@ def entry_precisions(levels: np.ndarray, deviations: np.ndarray) -> np.ndarray:
     return np.maximum(levels[:, None] + deviations, levels[:, None] / 10)
 
 
-def _offset_weights(precision: np.ndarray, sums: np.ndarray) -> np.ndarray:
+def _offset_weights(precision: np.ndarray, own: SparseFactor) -> np.ndarray:
     """The row sums g. A hub's may be negative, but together those cancel at most half the rest."""
-    weights = precision + sums[:, None]
+    weights = precision + own.sums[:, None]
+    means, degrees = weights.mean(axis=1), np.bincount(own.pairs.ravel(), minlength=len(weights))
+    chance = _SUM_NOISE * np.mean(degrees * own.levels**2) / weights.shape[1]
+    weights -= (min(1, chance / (means.var() + 1e-100)) * (means - means.mean()))[:, None]
     plus, minus = np.maximum(weights, precision / 1000), np.clip(-weights, 0, precision / 10)
     plus = np.minimum(plus, 19 * (plus.sum(axis=0) - plus))  # no node is its own offset
     return plus - minus / np.maximum(2 * minus.sum(axis=0) / plus.sum(axis=0), 1)
@@ -109,7 +115,7 @@ def _one_tensor(
     precision = entry_precisions(levels, diagonals - diagonals.mean())
     shares = lost = np.zeros(precision.shape)
     if centred:
-        weights = _offset_weights(precision, own.sums)
+        weights = _offset_weights(precision, own)
         X = _without_offsets(X, weights.reshape(X.shape))
         offsets_per_sample = (sum(X.shape[1:]) - X.ndim + 2) / diagonals.size
         shares = np.minimum(weights * (offsets_per_sample / weights.sum(axis=0)), 0.95)
