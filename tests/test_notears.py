@@ -114,14 +114,14 @@ def test_independent_columns_get_almost_no_edges(model):
 
 @both_models
 def test_few_edges_are_false_and_few_are_missed(model):
-    hub = np.zeros((30, 30))
+    hub = np.zeros((50, 50))
     hub[0, 1:] = 2
     X, dag = gt.simulate_mechanism(20, 500, "gaussian", degree=3, random_state=4)
-    cases = [(chain(15, 400, 0.9), np.eye(15, k=1)), (sample(hub, 300), hub), (X, dag)]
+    cases = [(chain(15, 400, 0.9), np.eye(15, k=1)), (sample(hub, 70), hub), (X, dag)]
     for X, truth in cases:
         fit = gt.Notears(model).fit(X)
         found = gt.precision_recall(gt.Graph(truth), fit.graph_)
-        assert fit.converged_ and found.precision >= 0.9 and found.recall >= 0.75
+        assert fit.converged_ and found.precision >= 0.9 and found.recall >= 0.8
 
 
 def test_many_weak_effects_give_a_dense_graph():

@@ -50,9 +50,11 @@ def proposing_penalty(correlations: np.ndarray, n: float) -> float:
     return float(np.sqrt(unexplained * np.log(d) / n))
 
 
-def proposed_pairs(history: list[np.ndarray]) -> np.ndarray:
-    """The pairs that had a weight, either way round, after any round; symmetric, shape (d, d)."""
+def proposed_pairs(history: list[np.ndarray], correlations: np.ndarray) -> np.ndarray:
+    """The pairs that had a weight after any round, or are closest; symmetric, shape (d, d)."""
     used = np.max(np.abs(history), axis=0) > 0.005  # the steps of the descent leave smaller traces
+    closest = np.argsort(-np.abs(correlations))[:, 1:6]  # the first is the column itself
+    np.put_along_axis(used, closest, True, axis=1)
     return used | used.T
 
 # %% ../../nbs/causal/14_dags_by_gradient_descent.ipynb #3e2c781a

@@ -31,7 +31,7 @@ def _separable(curves: CurveRegressions, parent: int, child: int, neighbours: li
 
 
 def earned_edges(curves: CurveRegressions, rules: Constraints) -> np.ndarray:
-    """A DAG, shape (d, d), that is found from `rules.start` without any forbidden edge."""
+    """A DAG, shape (d, d), found from the linear DAG `rules.start`, with no forbidden edge."""
 
     @cache
     def family(child: int, parents: int) -> float:
@@ -47,9 +47,11 @@ def earned_edges(curves: CurveRegressions, rules: Constraints) -> np.ndarray:
     dag = climb_and_rebuild(toggles, rules, tol=1e-7 * curves.n, patience=20, hubs=None).copy()
     free = dag & ~rules.required
     for k, j in np.argwhere(free)[np.argsort(curves.weights(dag)[free])].tolist():
+        others = [m for m in np.flatnonzero(dag[:, j]).tolist() if m != k]
+        if (rules.start[k, j] or rules.start[j, k]) and not curves.bends(j, [*others, k]):
+            continue
         dag[k, j] = False
         neighbours = np.flatnonzero((dag | dag.T)[[k, j]].any(axis=0)).tolist()
-        others = np.flatnonzero(dag[:, j]).tolist()
         dag[k, j] = not (
             curves.is_coincidence(k, j, others) or _separable(curves, k, j, neighbours)
         )

@@ -75,11 +75,10 @@ def _choose_lines(table: Table, rules: Constraints, seed: int | None) -> _Choice
     return _Choice(dag, parent_weights(table.correlation, dag), rules.required)
 
 # %% ../../nbs/causal/notears_estimator.ipynb #d288f832
-def _choose_curves(table: Table, rules: Constraints, last: np.ndarray) -> _Choice:
-    """The same for networks, whose weights after the last round are `last`."""
+def _choose_curves(table: Table, rules: Constraints, lines: np.ndarray) -> _Choice:
+    """The same when effects may bend, starting from the DAG `lines`."""
     forbidden = rules.forbidden | (coincidence_ceiling(table) <= 0.5) & ~rules.required
-    strong = last * (last > 2 * _THRESHOLD) * ~forbidden
-    start = acyclic_part(np.where(rules.required, np.inf, strong))
+    start = lines & ~forbidden
     order = column_order(table.correlation, table.scores)
     curves = CurveRegressions(table.scores[:, order], table.n_effective)
     dag = earned_edges(curves, _reordered(rules._replace(forbidden=forbidden, start=start), order))
@@ -234,12 +233,11 @@ class Notears(BaseEstimator):
             strong = np.abs(last) >= (_THRESHOLD if self.threshold is None else self.threshold)
             dag = acyclic_part(np.where(rules.required, np.inf, last * strong))
             return _Choice(dag, last, rules.required if linear else dag)
-        unused = ~(proposed_pairs(self.history_) | rules.required)
+        unused = ~(proposed_pairs(self.history_, table.correlation) | rules.required)
         rules = rules._replace(forbidden=rules.forbidden | unused)
         with one_thread():
-            if linear:
-                return _choose_lines(table, rules, self.random_state)
-            return _choose_curves(table, rules, last)
+            lines = _choose_lines(table, rules, self.random_state)
+            return lines if linear else _choose_curves(table, rules, lines.dag)
 
     def fit(self, X: Any, y: None = None) -> Self:
         """Learn the DAG of `X`, a table of shape (n, d), or `Correlations` for the linear model."""
