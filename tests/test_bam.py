@@ -154,7 +154,7 @@ def test_degenerate_tables_give_probabilities():
     "noise",
     [
         lambda rng: rng.normal(size=(300, 20)).cumsum(axis=0),
-        lambda rng: np.exp(rng.normal(size=(300, 20)).cumsum(axis=0) / 8),
+        lambda rng: np.exp(rng.normal(size=(300, 20)).cumsum(axis=0) / 4),
         lambda rng: lfilter([1], [1, -0.9], rng.normal(size=(35, 70)), axis=0),
         lambda rng: lfilter([1], [1, -0.95], rng.normal(size=(300, 20)), axis=0) > 0,
         lambda rng: rng.lognormal(size=(200, 40)) * (rng.random((200, 40)) < 0.05),
@@ -177,6 +177,18 @@ def test_a_chain_is_found_in_rows_that_depend_on_each_other(effect):
     found = gt.precision_recall(gt.chain_graph(20), model.graph_)
     assert model.table_.rows == "serial" and found.precision >= 0.9 and found.recall >= 0.8
     assert gt.BAM(rows="independent").fit(X).graph_.n_edges > 30
+
+
+@pytest.mark.parametrize(
+    "form", [lambda X: X > 0, lambda X: X.cumsum(axis=0)], ids=["cut", "walks"]
+)
+def test_a_chain_is_found_in_yes_no_columns_and_in_random_walks(form):
+    scores = []
+    for seed in range(6):
+        X = lfilter([1], [1, -0.5], np.random.default_rng(seed).normal(size=(300, 20)), axis=1)
+        found = gt.precision_recall(gt.chain_graph(20), gt.BAM().fit(form(X)).graph_)
+        scores.append([found.precision, found.recall])
+    assert np.mean(scores, axis=0).min() >= 0.9
 
 
 def test_rare_events_that_coincide_often_are_joined_and_may_be_words():

@@ -19,7 +19,7 @@ from sklearn.base import BaseEstimator
 
 from ..bayesnet.pc import orient
 from .arrows import coincidence_ceiling, collider_candidates
-from .bam_hubs import correct_for_hubs
+from .bam_hubs import correct_for_hubs, yes_no_ceiling
 from .bam_network import Network
 from .bam_weights import load_weights
 from .canonical import column_order, column_signs
@@ -31,20 +31,26 @@ from ..tables.look import Table, look_at
 from ..tables.summary import require_rows
 
 # %% ../../nbs/causal/bam_estimator.ipynb #703c7ae5
+def _drifts(table: Table) -> bool:
+    """Whether the filter at least halves the standard error of a correlation."""
+    return table.n_effective >= 4 * table.n_unfiltered
+
+
 def _forms(table: Table, order: np.ndarray) -> list[np.ndarray]:
     """The one or two tables that the network reads, with their columns in `order`."""
-    forms = [table.values]
-    if table.decisions.memory:
-        filtered = table.filtered(table.values)
-        forms = [table.values[-len(filtered) :], filtered]  # a batch needs one shape
+    forms = [table.filtered(table.values)]
+    if _drifts(table) and table.decisions.ranked:
+        forms.append(table.scores)
+    elif table.decisions.memory and not _drifts(table):
+        forms.append(table.values[-len(forms[0]) :])  # a batch needs one shape
     return [(z * column_signs(z))[:, order] for z in map(standardize, forms)]
 
 
 def _guarded(P: np.ndarray, table: Table, order: np.ndarray) -> np.ndarray:
-    """The probabilities, shape (d, d, 3), corrected for large hubs and for rare coincidences."""
+    """The probabilities, shape (d, d, 3), corrected for what training did not cover."""
     chances = P[..., 1][np.ix_(*[np.argsort(order)] * 2)]
-    chances = np.minimum(correct_for_hubs(chances, table), coincidence_ceiling(table))
-    chances = chances[np.ix_(order, order)]
+    ceiling = np.minimum(coincidence_ceiling(table), yes_no_ceiling(table))
+    chances = np.minimum(correct_for_hubs(chances, table), ceiling)[np.ix_(order, order)]
     moral = np.minimum(P[..., 2], 1 - chances)
     return np.stack([1 - chances - moral, chances, moral], axis=-1)
 
@@ -162,6 +168,6 @@ class BAM(BaseEstimator):
                 "probability": chances,
             }
         )
-        self.table_ = replace(table.decisions, ranked=[])
+        self.table_ = table.decisions if _drifts(table) else replace(table.decisions, ranked=[])
         self.n_features_in_ = len(nodes)
         return self
