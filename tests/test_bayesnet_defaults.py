@@ -114,6 +114,20 @@ def test_a_hub_keeps_its_children_apart(method):
     assert_earned(method().fit(X).graph_, pairs((0, j) for j in range(1, 30)), recall=1)
 
 
+def test_pc_keeps_a_hub_with_few_rows():
+    X = noise(100, 60)
+    X[:, 1:] += 2 * X[:, :1]
+    assert_earned(gt.PC().fit(X).graph_, pairs((0, j) for j in range(1, 60)))
+
+
+def test_pc_does_not_join_functions_of_one_column():
+    day = np.random.default_rng(0).integers(12, size=2000)
+    table = pd.DataFrame({k: day % k for k in (2, 4, 6)} | {"day": day, "late": day > 4}).astype(
+        str
+    )
+    assert gt.PC().fit(table).graph_.n_edges <= 5
+
+
 def test_stand_ins_are_dropped_when_rows_are_few():
     found = [(pairs(gt.HillClimb().fit(X).graph_), truth) for X, truth in map(few_rows, range(6))]
     false, drawn = np.sum([(len(edges - truth), len(edges)) for edges, truth in found], axis=0)
