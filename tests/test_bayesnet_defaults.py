@@ -297,14 +297,19 @@ def test_pinned_kinds_read_the_table_as_before(method):
 
 
 @both_families
-def test_drifting_numbers_and_categories_count_for_fewer_rows(method):
-    walks = pd.DataFrame(noise(400, 20).cumsum(axis=0))
-    walks = walks.apply(lambda x: x if x.name % 2 else x % 8 > 4)
-    fit = method().fit(walks)
-    assert fit.table_.rows == "serial" and fit.graph_.n_edges <= 2
-    stacked = pd.concat([walks, walks.iloc[::-1]])
-    stacked.iloc[400:, 1::2] += 100  # where the filter would leave a row out
-    assert method().fit(stacked).table_.memory == 0
+def test_a_yes_no_column_does_not_cost_drifting_numbers_their_edges(method):
+    X, truth = chain(400)
+    walks = pd.DataFrame(np.c_[X, noise(400, 4, 1)].cumsum(axis=0))
+    fit = method().fit(walks.apply(lambda x: x if x.name < 12 else x % 8 > 4))
+    assert fit.table_.memory > 0.5
+    assert_earned(fit.graph_, truth)
+
+
+@both_families
+def test_dependent_rows_of_categories_count_for_less(method):
+    states = (noise(1000, 12).cumsum(axis=0) // 2 % 3).astype(str)
+    fit = method().fit(states)
+    assert fit.table_.n_effective < 700 and fit.table_.memory == 0 and fit.graph_.n_edges <= 2
 
 
 def test_decimals_are_numbers():
