@@ -113,7 +113,11 @@ def separated_late(evidence: Evidence, skeleton: Array, max_given: int) -> Array
     """
     found = np.zeros_like(skeleton)
     tested = np.triu(skeleton & (evidence.pvalue >= 0))
-    edges = ((b, *b[ends]) for b in _blocks(skeleton) for ends in np.argwhere(tested[np.ix_(b, b)]))
+    edges = [
+        (block, block.item(a), block.item(b))
+        for block in _blocks(skeleton)
+        for a, b in np.argwhere(tested[np.ix_(block, block)])
+    ]
     for block, x, y in edges:
         given, weakest = list(evidence.separator[x, y]), 1.0
         pool = np.setdiff1d(block[(skeleton[x] | skeleton[y])[block]], [x, y, *given]).tolist()
