@@ -1,4 +1,4 @@
-"""GmGM beside the gmgm package: time with thresholding, and edge recovery without it."""
+"""GmGM beside the gmgm package and plain correlation, and the edges that the data choose."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -32,12 +32,14 @@ def speed() -> Iterator[dict[str, Any]]:
         peer(X[:20, :20], 3)  # compiles
         theirs, _ = timed(partial(peer, X, 3), repeats=15)
         ours, _ = timed(partial(gt.GmGM(3).fit, X), repeats=15)
+        chosen, _ = timed(partial(gt.GmGM().fit, X), repeats=3)
         yield {
             "data": name,
             "shape": " × ".join(map(str, X.shape)),
             "ours (s)": ours,
             "gmgm (s)": theirs,
             "ratio": theirs / ours,
+            "ours, edges tested (s)": chosen,
         }
 
 
@@ -54,9 +56,12 @@ def recovery() -> Iterator[dict[str, Any]]:
         for seed in range(n_seeds):
             graphs, X = simulate(shape, kind, seed)
             models = [gt.GmGM(0, remove_mean=remove).fit(X) for remove in (True, False)]
-            fits = [[model.precision(axis) for axis in model.graphs_] for model in models]
-            scores.append([mean_precision(graphs, fit) for fit in (*fits, peer(X, None))])
-        mine, zero_mean, theirs = np.mean(scores, axis=0)
+            fits = [[model.scores(axis) for axis in model.graphs_] for model in models]
+            entries = [models[0].precision(axis) for axis in models[0].graphs_]
+            plain = [np.corrcoef(np.moveaxis(X, k, 0).reshape(d, -1)) for k, d in enumerate(shape)]
+            rankings = (*fits, entries, plain, peer(X, None))
+            scores.append([mean_precision(graphs, fit) for fit in rankings])
+        mine, zero_mean, unscaled, correlation, theirs = np.mean(scores, axis=0)
         yield {
             "graphs": kind,
             "shape": " × ".join(map(str, shape)),
@@ -65,9 +70,32 @@ def recovery() -> Iterator[dict[str, Any]]:
             "gmgm": f"{theirs:.3f}",
             "ratio": f"{mine / theirs:.2f}",
             "ours, mean known to be 0": f"{zero_mean:.3f}",
+            "ours, factor's entries": f"{unscaled:.3f}",
+            "correlation": f"{correlation:.3f}",
         }
+
+
+def chosen_edges() -> Iterator[dict[str, Any]]:
+    shapes = {(100, 100): 10, (200, 80): 10, (350, 350): 3, (30, 30, 30): 3}
+    for kind in GRAPHS:
+        for shape, n_seeds in shapes.items():
+            counts = np.zeros(3)
+            for seed in range(n_seeds):
+                graphs, X = simulate(shape, kind, seed)
+                for truth, found in zip(graphs, gt.GmGM().fit(X).graphs_.values(), strict=True):
+                    hits = truth.skeleton.multiply(found.skeleton).nnz // 2
+                    counts += hits, found.n_edges, truth.n_edges
+            hits, drawn, real = counts
+            yield {
+                "graphs": kind,
+                "shape": " × ".join(map(str, shape)),
+                "seeds": n_seeds,
+                "false share": f"{1 - hits / drawn:.3f}",
+                "recall": f"{hits / real:.2f}",
+            }
 
 
 def main() -> None:
     print_table("GmGM against the gmgm package, three edges per row", speed())
     print_table("Edge average precision, mean over axes", recovery())
+    print_table("The edges that the data choose, over all axes", chosen_edges())

@@ -32,12 +32,13 @@ def solvers() -> Iterator[dict[str, Any]]:
     gt.KroneckerLasso().fit(kronecker_sample((10, 10)))  # compiles
     for name, X in tables:
         row: dict[str, Any] = {"data": name, "shape": " × ".join(map(str, X.shape))}
+        alpha = gt.KroneckerLasso(tol=1).fit(X).alpha_  # given, so that only the solver is timed
         for solver, rounds in ROUNDS.items():
-            fit = partial(gt.KroneckerLasso(solver=solver, max_iter=rounds).fit, X)
+            fit = partial(gt.KroneckerLasso(alpha, solver=solver, max_iter=rounds).fit, X)
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 seconds, model = timed(fit, repeats=3, budget=1)
             row[solver] = seconds if model.converged_ else f"> {seconds:.2g}"
-        yield row | {"GmGM": timed(partial(gt.GmGM().fit, X), repeats=3)[0]}
+        yield row | {"GmGM": timed(partial(gt.GmGM(3).fit, X), repeats=3)[0]}
 
 
 def strong_recovery() -> Iterator[dict[str, Any]]:
@@ -58,7 +59,7 @@ def strong_recovery() -> Iterator[dict[str, Any]]:
                 "between": separated.precision(2),
                 "within, `separate=False`": likelihood.precision(1),
                 "between, `separate=False`": likelihood.precision(2),
-                "GmGM": gt.GmGM().fit(X).precision(1),
+                "GmGM": gt.GmGM(0).fit(X).precision(1),
                 "graphical lasso": gt.GraphicalLasso(0.03).fit(X).precision_,
             }.items():
                 both = [gt.average_precision(graph, matrix) for graph in graphs[1:]]

@@ -27,7 +27,9 @@ COLUMNS, CHUNK_ROWS, WORKERS, LIMIT = 2000, 2500, 2, 750e6
 
 
 def model(name: str, **options: Any) -> Any:
-    return gt.GmGM(rank=20, progress=False, **options) if name == "GmGM" else gt.GraphicalLasso(0.2)
+    return (
+        gt.GmGM(3, rank=20, progress=False, **options) if name == "GmGM" else gt.GraphicalLasso(0.2)
+    )
 
 
 def write_dense(path: Path, n_rows: int) -> None:

@@ -26,7 +26,7 @@ def agreement() -> Iterator[dict[str, Any]]:
     def entries(rank: int | None) -> list[np.ndarray]:
         theirs = peer(X, None, n_comps=rank)[0]
         theirs = theirs.toarray() if sparse.issparse(theirs) else np.asarray(theirs)
-        return [gt.GmGM(rank=rank).fit(X).precision("rows")[pairs], (theirs + theirs.T)[pairs]]
+        return [gt.GmGM(0, rank=rank).fit(X).precision("rows")[pairs], (theirs + theirs.T)[pairs]]
 
     full = entries(None)
     for rank in (10, 50, 200):

@@ -19,12 +19,14 @@ from ..core.guards import check_choice, require_memory
 from ..gaussian.independence import partial_correlation
 from .annotate import write_graphs
 from .data import MultiAxisData
+from ..tables.decisions import Decisions
 
 # %% ../../nbs/multiaxis/base.ipynb #e3152fd7
 class MultiAxisEstimator(BaseEstimator):
     """The base of the estimators that give one graph for each axis."""
 
     graphs_: dict[Hashable, Graph]
+    table_: Decisions
 
     def _remember_axes(self, data: MultiAxisData) -> None:
         self._labels = data.labels

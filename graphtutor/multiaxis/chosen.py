@@ -89,18 +89,20 @@ def calmed(
 def _has_hub(table: np.ndarray) -> bool:
     """Whether one column explains the correlations among most others; their means are zero."""
     n, p = table.shape
+    if not 3 < p <= n:  # among very many columns, one resembles the offsets by chance
+        return False
     unit = table / (np.linalg.norm(table, axis=0) + 1e-100)
     some = np.arange(p)[:: 1 + p // 100]
     correlations = unit.T @ unit[:, some]
     hub = np.abs(correlations).sum(axis=1).argmax()
     before = correlations[some[some != hub]][:, some != hub]
     after = before - np.outer(r := correlations[hub, some != hub], r)
+    # By chance, three quarters of all correlations are below 1.15 / √n.
     pairs, left = np.triu_indices(len(r), 1), np.sqrt(np.maximum(1 - r**2, 1e-12))
     return bool(
-        p > 3
-        and left.min() > 1e-4  # or huge offsets have left only rounding error
+        left.min() > 1e-4  # or huge offsets have left only rounding error
         and np.quantile(np.abs(before[pairs]), 0.25) > 3 / np.sqrt(n)
-        and np.quantile(np.abs(after / np.outer(left, left))[pairs], 0.75) < 2 / np.sqrt(n)
+        and np.quantile(np.abs(after / np.outer(left, left))[pairs], 0.75) < 1.5 / np.sqrt(n)
     )
 
 # %% ../../nbs/multiaxis/chosen.ipynb #145e8c0d

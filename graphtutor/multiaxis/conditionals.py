@@ -113,7 +113,8 @@ def _one_tensor(
     # A step on another axis may have overshot, so a level falls only gradually.
     levels = np.maximum(own.diagonal + diagonals.mean(), own.levels / 5)
     precision = entry_precisions(levels, diagonals - diagonals.mean())
-    shares = lost = np.zeros(precision.shape)
+    shares: np.ndarray = np.zeros(precision.shape)
+    lost = shares
     if centred:
         weights = _offset_weights(precision, own)
         X = _without_offsets(X, weights.reshape(X.shape))

@@ -82,7 +82,8 @@ def choose(
         if bunched(vectors) and factor_like(_slices(part, axis), vectors[at]):
             clustered[axis] = vectors
     axes = [axis for axis in testable if axis not in clustered]
-    tested, notes = {}, {}
+    tested: dict[Hashable, sparse.csr_array] = {}
+    notes: dict[str, bool] = {}
     if axes:
         tested, _, notes = tested_edges(part, axes, centred=centred, expected=expected)
     untested = [axis for axis in data.labels if axis not in tested and axis not in clustered]

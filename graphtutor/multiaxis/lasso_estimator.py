@@ -227,7 +227,8 @@ class KroneckerLasso(MultiAxisEstimator):
         data = read_modalities(X, transform=self.transform, remove_mean=self.remove_mean)
         given = self.alpha
         given = given if isinstance(given, Mapping) else dict.fromkeys(data.labels, given)
-        chosen, wild = [axis for axis in data.labels if given.get(axis) is None], []
+        chosen = [axis for axis in data.labels if given.get(axis) is None]
+        wild: list[Hashable] = []
         if chosen and self.wild_rows == "auto":
             known = None if start is None else self.table_.wild_rows
             data, wild = calmed(data, centred=self.remove_mean, known=known)

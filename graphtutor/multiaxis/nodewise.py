@@ -130,7 +130,8 @@ class _Scale(NamedTuple):
         kurtosis = m * _dots(products, products).reshape(2, -1) / (1 + 2 * plain**2)
         r = plain / self.norm[pairs].prod(axis=0) + self.loading[pairs].prod(axis=0)
         freedom = np.maximum(m - 2 - self.degree[pairs], 1e-9)
-        evidence = np.minimum(-np.log(np.maximum(1 - r**2, 0.1)), 2 * self.most_evidence)
+        most = 2 * self.most_evidence * np.sqrt(np.minimum(np.abs(r), 1))
+        evidence = np.minimum(-np.log(np.maximum(1 - r**2, 0.1)), most)
         z = np.average(np.sign(r) * np.sqrt(freedom * evidence), axis=0, weights=freedom)
         left = freedom.max(axis=0, initial=0)
         carriers = (left + 2) / np.maximum(kurtosis.mean(axis=0), 1) - 2
@@ -156,7 +157,7 @@ def _best_partners(
         sample.append(scores[:: max(1, len(nodes) * d // 100_000)].ravel())
     pairs, seen = np.array([nodes, np.concatenate(partners)]), np.concatenate(sample)
     keys = np.unique([d, 1] @ np.sort(pairs[:, pairs[1] >= 0], axis=0))
-    return np.array(np.divmod(keys, d)), seen[seen >= 0]
+    return np.array(np.divmod(keys, d)), seen[seen > 0]
 
 
 def _candidates(
@@ -205,6 +206,7 @@ class Evidence(NamedTuple):
 
 
 _FEWEST_NODES = 10
+_LEAST_OVERLAP = 0.3  # of a node's two residuals; dividing by less would magnify noise
 
 
 def _serial(residual: np.ndarray) -> bool:
@@ -228,11 +230,14 @@ def examine(model: SparseModel, axis: int, pairs: np.ndarray, *, search: bool = 
     found = regress(given, pairs, centred=model.centred)
     factor = _refitted(model, axis, given, found, pairs)
     residual, own = _unit(found.residual), _unit(found.own)
+    sizes = _dots(given.values, given.values)
+    marks = (given.values @ np.linspace(1, 2, given.values.shape[1]) + sizes).round(9)
+    _, group, copies = np.unique(marks, return_inverse=True, return_counts=True)
+    distinct = copies[group] < 3
+    loadings = np.copysign(np.sqrt(given.lost / (given.precision - given.lost)), given.shares)
     scale = _Scale(
-        np.sqrt(np.maximum(_dots(residual, own), 0.3)),
-        np.copysign(np.sqrt(given.lost / (given.precision - given.lost)), given.shares).mean(
-            axis=1
-        ),
+        np.where(distinct, np.sqrt(np.maximum(_dots(residual, own), _LEAST_OVERLAP)), np.inf),
+        distinct * loadings.mean(axis=1),
         np.bincount(pairs.ravel(), minlength=len(own)),
         model.most_evidence(axis),
     )
@@ -247,7 +252,7 @@ def examine(model: SparseModel, axis: int, pairs: np.ndarray, *, search: bool = 
             edges = edges._replace(unevenness=np.maximum(edges.unevenness, variance))
         return Evidence(factor, edges, Tests(pairs[:, :0], step[:0], step[:0]), step[:0])
     # Samples of the nodes are taken by size, so that their order cannot matter.
-    nodes = np.argsort(_dots(given.values, given.values), kind="stable")
+    nodes = np.argsort(sizes, kind="stable")
     candidates, background = _candidates(residual, own, scale, pairs, nodes)
     if len(nodes) < _FEWEST_NODES and not _serial(residual):
         background = background[:0]

@@ -111,10 +111,8 @@ class StrongProduct(MultiAxisEstimator):
             calmed(data, centred=self.remove_mean) if self.wild_rows == "auto" else (data, [])
         )
         edges, model, notes = tested_edges(data, list(data.labels), centred=self.remove_mean)
-        self.table_, (of_rows, of_columns) = (
-            decisions(data, wild, **notes),
-            map(edges.get, data.labels),
-        )
+        self.table_ = decisions(data, wild, **notes)
+        of_rows, of_columns = (edges[axis] for axis in data.labels)
         links = sparse.triu(of_columns).tocoo()
         pairs = np.array([links.row, links.col])
         within, between = sort_links(model, pairs, np.sign(links.data))
