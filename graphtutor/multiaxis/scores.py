@@ -33,6 +33,7 @@ def standardised_scores(gram: Spectrum, slice_size: float, shrinkage: float) -> 
     scores = (entries - typical) / np.outer(spread[sample], spread)[others]
     sizes = np.abs(scores)
     edge_size = np.partition(sizes, -len(sample))[-len(sample)]  # about one pair for each node
+    edge_size *= 1 - 1e-6  # a pair can appear twice, equal but for rounding
     odds = (1 + np.sum(scores >= edge_size)) / (1 + np.sum(scores <= -edge_size))
     noise = np.median(sizes) / 0.6745
 
