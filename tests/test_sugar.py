@@ -82,7 +82,8 @@ def test_simulator_has_its_law():
 
 def null_pvalues(name, count):
     draws = map(CONFOUNDED[name], range(count))
-    return np.array([gt.Sugar([0, 1, 2]).fit(X).test_edge(1, 2).pvalue for X in draws])
+    d = CONFOUNDED[name].causes + 2
+    return np.array([gt.Sugar(range(d)).fit(X).test_edge(d - 2, d - 1).pvalue for X in draws])
 
 
 def test_calibration():
@@ -91,7 +92,7 @@ def test_calibration():
 
 
 @pytest.mark.parametrize(
-    "name", ["Memory 0.99", "One series, memory 0.95", "t₃ noise", "Step", "sin 8z"]
+    "name", ["Memory 0.99", "One series, memory 0.95", "t₃ noise", "Step", "sin 8z", "2 sin(z₁z₂)", "z₁z₂z₃"]
 )
 def test_size_holds_in_hard_cases(name):
     assert np.sum(null_pvalues(name, 20) <= 0.05) <= 3

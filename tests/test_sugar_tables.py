@@ -143,4 +143,4 @@ def test_the_parts_against_independent_truth():
     assert pool_halves(0.02, 0.2) == pytest.approx(2 * stouffer)
     assert separating_set(lambda s: len(s ^ {1, 3}), frozenset({0, 4}), range(4)) == {1, 3, 4}
     points = np.random.default_rng(0).standard_normal((200, 3))
-    assert np.abs(local_differences(points) @ (1 + points @ [1, 2, 3])).max() < 1e-6
+    assert np.abs(local_differences(points) @ (1 + points @ [1, 2, 3]) ** 2).max() < 1e-4

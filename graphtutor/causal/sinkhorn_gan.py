@@ -141,14 +141,16 @@ def published_sugar(order: Any = None, **options: Any) -> Sugar:
     GAN. As in the paper, NOTEARS sees the columns in their own units, and is trusted.
     `options` override those of `Sugar`.
     """
-    parts = {
+    parts: dict[str, Any] = {
         "structure": Notears("mlp", standardize=False, progress=False) if order is None else None,
         "regressor": MLPRegressor(
             hidden_layer_sizes=(100,), learning_rate_init=0.01, early_stopping=True, max_iter=1000
         ),
         "generator": SinkhornGAN(),
+        "interactions": False,
+        "refit": False,
     }
-    return Sugar(order, **(parts | {"interactions": False, "refit": False} | options))
+    return Sugar(order, **(parts | options))
 
 
 def small_model() -> WaveModel:

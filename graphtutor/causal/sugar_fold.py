@@ -214,7 +214,9 @@ class Fold:
         if not given[terms.variables(outcome.terms)].all() or (given & ~self._allowed[j]).any():
             start = terms.pool(terms.column(j), outcome.terms).fit(given)
             outcome = terms.regress(terms.column(j), given, start, wide=False)
-        cause = terms.regress(terms.column(k), given, rounds=2, wide=False)
+        # What confounds the pair acts on both, so the target's terms are the first to try.
+        start = terms.pool(terms.column(k), outcome.terms).fit(given)
+        cause = terms.regress(terms.column(k), given, start, rounds=2, wide=False)
         frequencies = np.linspace(0, TOP_FREQUENCY, recipe.n_frequencies + 1)[1:]
         h = [wave_functions(terms.column(k, held_out=side), frequencies) for side in (False, True)]
 

@@ -88,8 +88,8 @@ def rival_set(
 
     curves = [terms.regress(end, near | candidates, rounds=1, wide=False) for end in ends]
     lines = terms.singles(np.flatnonzero(near | candidates), 1)
-    chosen = [fit.terms for fit in (*curves, *(fits[v] for v in pair))]
-    chosen = np.unique(np.concatenate([*chosen, lines, [terms.constant]]))
+    used = [fit.terms for fit in (*curves, *(fits[v] for v in pair))]
+    chosen = np.unique(np.concatenate([*used, lines, [terms.constant]]))
     columns, needs = np.vstack([terms.values(chosen), function, ends]), terms.ends(chosen)
     gram = columns @ columns.T
     gram[np.diag_indices_from(gram)] *= 1 + 1e-9  # terms may repeat each other
@@ -99,8 +99,8 @@ def rival_set(
     def dependence(given: frozenset[int]) -> float:
         usable = np.zeros(terms.d + 1, bool)
         usable[[*given, terms.d]] = True
-        used = np.flatnonzero(np.append(usable[needs].all(axis=1), [True] * 3))
-        *by_source, unexplained = np.linalg.cholesky(gram[used][:, used])[-1, -3:] ** 2
+        rows = np.flatnonzero(np.append(usable[needs].all(axis=1), [True] * 3))
+        *by_source, unexplained = np.linalg.cholesky(gram[rows][:, rows])[-1, -3:] ** 2
         ratio = terms.n / terms.inflation * np.log1p(sum(by_source) / unexplained)
         return float(np.round(ratio + prices @ usable, 6))  # rounding error must not break a tie
 

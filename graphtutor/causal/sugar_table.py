@@ -112,12 +112,11 @@ def subject_table(X: Any, subjects: Any, *, kinds: Any, wild_rows: str, rows: st
         order = canonical_rows(values)
         values, positions = values[order], positions[order]
 
-    chosen = np.not_equal(given_kinds(kinds, table.nodes), None)
+    free = np.array([kind != "continuous" for kind in given_kinds(kinds, table.nodes)])
     tied = np.array([_often_tied(column) for column in values.T])
-    discrete = np.not_equal(table.kinds, "continuous") | (tied & ~chosen)
+    discrete = np.not_equal(table.kinds, "continuous") | (tied & free)
     likeness = np.mean(standardize(values) * standardize(gaussian_quantiles(values)), axis=0)
-    skewed = np.array([node in table.decisions.ranked for node in table.nodes])
-    skewed &= discrete | (likeness < NEARLY_GAUSSIAN)
+    skewed = free & (likeness < NEARLY_GAUSSIAN)
     decisions = replace(
         table.decisions, rows="independent" if independent else "serial", memory=0.0
     )
