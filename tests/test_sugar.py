@@ -92,7 +92,16 @@ def test_calibration():
 
 
 @pytest.mark.parametrize(
-    "name", ["Memory 0.99", "One series, memory 0.95", "t₃ noise", "Step", "sin 8z", "2 sin(z₁z₂)", "z₁z₂z₃"]
+    "name",
+    [
+        "Memory 0.99",
+        "One series, memory 0.95",
+        "t₃ noise",
+        "Step",
+        "sin 8z",
+        "2 sin(z₁z₂)",
+        "z₁z₂z₃",
+    ],
 )
 def test_size_holds_in_hard_cases(name):
     assert np.sum(null_pvalues(name, 20) <= 0.05) <= 3
