@@ -10,7 +10,7 @@ from scipy import stats
 import graphtutor as gt
 from graphtutor.bayesnet.columns import mixed_table
 from graphtutor.bayesnet.independence_tests import AvailableCases
-from graphtutor.core.missing import fill_gaps, pairwise_correlation
+from graphtutor.core.missing import pairwise_correlation
 
 CHAIN = gt.Graph(gt.chain_graph(8).adjacency, "abcdefgh")
 TOLERANT = [
@@ -34,8 +34,8 @@ def table():
 @given(st.integers(0, 999), st.floats(0, 0.5))
 def test_pairwise_correlation_equals_pandas(seed, share):
     X = with_gaps(pd.DataFrame(np.random.default_rng(seed).normal(size=(60, 4))), share, seed)
-    filled, present = fill_gaps(X * [1e-8, 1, 1e8, 1] + [0, 1e6, 0, 0])
-    assert np.allclose(pairwise_correlation(filled.to_numpy(), present), X.corr(), atol=1e-8)
+    filled = (X.fillna(0) * [1e-8, 1, 1e8, 1] + [0, 1e6, 0, 0]).to_numpy()
+    assert np.allclose(pairwise_correlation(filled, X.notna().to_numpy()), X.corr(), atol=1e-8)
 
 
 def test_available_cases_are_those_of_each_test(table):
