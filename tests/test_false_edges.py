@@ -23,10 +23,11 @@ GRAPHS = [
 
 
 @every_method
+@pytest.mark.filterwarnings("ignore:.*change so slowly")
 def test_independent_columns_give_an_edge_or_two_at_most(method):
     counts = {case: edge_counts(method, ("noise", *case), 500) for case in NOISE}
     refused = {case[0] for case, count in counts.items() if count is None}
-    assert refused <= ({"random walks"} if method == "sugar" else set())  # too few rows to test
+    assert refused <= ({"Gaussian"} if method == "sugar" else set())  # 35 rows cannot be split
     assert max(count[1] for count in counts.values() if count) <= 2
 
 
