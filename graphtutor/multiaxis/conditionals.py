@@ -121,7 +121,7 @@ def _one_tensor(
         offsets_per_sample = (sum(X.shape[1:]) - X.ndim + 2) / diagonals.size
         shares = np.minimum(weights * (offsets_per_sample / weights.sum(axis=0)), 0.95)
         lost = np.minimum(weights * shares, 0.95 * precision)
-    pull = np.zeros(X.shape)
+    pull: np.ndarray = np.zeros(X.shape)
     for axis, matrix in enumerate(links, 1):
         if matrix.nnz:
             turned = np.moveaxis(X, axis, 0)
