@@ -14,7 +14,6 @@ from graphtutor.course.methods import METHODS, make_estimator
 every_method = pytest.mark.parametrize("method", METHODS)
 few = settings(max_examples=3, phases=[Phase.generate])
 seeds = st.integers(0, 2**32 - 1)
-ORDERED_ROWS = {"sugar"}  # it reads rows as a series
 
 
 def structural_data(seed, n=150):
@@ -43,8 +42,7 @@ def test_names_units_and_order_do_not_matter(method, seed, names):
     one_unit = hasattr(make_estimator(method, []), "annotate")
     units = 10.0 ** rng.integers(-8, 9, None if one_unit else p)
     changed = ((X + rng.normal(size=p)) * units).set_axis(names[:p], axis=1)
-    rows = np.arange(n) if method in ORDERED_ROWS else rng.permutation(n)
-    changed = changed.iloc[rows, rng.permutation(p)]
+    changed = changed.iloc[rng.permutation(n), rng.permutation(p)]
     for before, after in zip(column_graphs(method, X), column_graphs(method, changed), strict=True):
         assert after.nodes == changed.columns.tolist()
         found, expected = after.subgraph(names[:p]).adjacency.toarray(), before.adjacency.toarray()
