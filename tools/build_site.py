@@ -62,7 +62,7 @@ def stage_notebook(source: Path, target: Path) -> None:
 def stage_page(source: Path, target: Path) -> None:
     text = source.read_text(encoding="utf-8").replace("](../nbs/", "](../")
     text = text.replace("](../README.md", "](overview.md").replace("](docs/", "](")
-    text = text.replace("](nbs/", "](../")
+    text = text.replace("](nbs/", "](../").replace("](CHANGELOG.md", "](changelog.md")
     text = re.sub(r"\]\((\.\./)?graphtutor/data/CREDITS", "](credits", text)
     target.parent.mkdir(exist_ok=True)
     target.write_text(text, encoding="utf-8")
@@ -122,6 +122,7 @@ def stage(nbs: Path) -> None:
     for page in ROOT.glob("docs/*.md"):
         stage_page(page, nbs / "docs" / page.name)
     stage_page(ROOT / "README.md", nbs / "docs/overview.md")
+    stage_page(ROOT / "CHANGELOG.md", nbs / "docs/changelog.md")
     stage_page(ROOT / "graphtutor/data/CREDITS.md", nbs / "docs/credits.md")
 
     def by_chapter(pages: list[str]) -> list[dict[str, Any]]:
@@ -136,7 +137,7 @@ def stage(nbs: Path) -> None:
         {"text": "Start here", "href": "index.ipynb"},
         *by_chapter(lessons),
         {"section": "Case studies", "contents": studies},
-        {"section": "Manual", "contents": ["docs/overview.md", *manual, "docs/credits.md"]},
+        {"section": "Manual", "contents": ["docs/overview.md", *manual, "docs/changelog.md", "docs/credits.md"]},
         {"section": "API reference", "contents": stage_reference(nbs / "reference")},
         {"section": "Inside the library", "contents": ["api.ipynb", *by_chapter(insides)]},
     ]
