@@ -15,6 +15,7 @@ from graphtutor.core.parallel import on_one_thread
 from graphtutor.course.methods import METHODS, make_estimator
 
 SEEDS = range(1000, 1004)  # none of these guided the design
+MOST_ROWS = {"kronecker-lasso": 2000}  # it takes minutes, and 8 GB, for 5,000
 NOISE = [
     *(("noise", form, 300, 20) for form in FORMS),
     *(("noise", "Gaussian", *shape) for shape in [(35, 70), (200, 40), (100, 100)]),
@@ -56,9 +57,11 @@ def cell(case, counts):
 
 def rows(cases, methods, parallel):
     for case in cases:
-        tasks = [(method, case, seed) for method in methods for seed in SEEDS]
+        run = [method for method in methods if case[2] <= MOST_ROWS.get(method, np.inf)]
+        tasks = [(method, case, seed) for method in run for seed in SEEDS]
         counts = iter(parallel(delayed(on_one_thread)(edge_counts, *task) for task in tasks))
-        cells = {method: cell(case, [next(counts) for _ in SEEDS]) for method in methods}
+        cells = dict.fromkeys(methods, "not run")
+        cells |= {method: cell(case, [next(counts) for _ in SEEDS]) for method in run}
         yield {"Table": "{}, {}, {:,} × {}".format(*case).removeprefix("noise, "), **cells}
 
 

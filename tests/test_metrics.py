@@ -48,3 +48,7 @@ def test_communities_and_undefined_assortativity():
         gt.assortativity(graph, [1] * 5)
     with pytest.raises(ValueError, match="no label for nodes 'b'"):
         gt.assortativity(graph, {"a": 1})
+
+
+def test_a_graph_without_edges_has_no_assortativity():
+    assert np.isnan(gt.assortativity(gt.Graph(np.zeros((4, 4))), [0, 0, 1, 1]))

@@ -108,10 +108,13 @@ def node_labels(graph: Graph, labels: Any) -> pd.Series:
 def assortativity(graph: Graph, labels: Any) -> float:
     """1 if edges only join equal labels, about 0 for random wiring, negative if they avoid them.
 
-    Weights and directions are ignored.
+    Weights and directions are ignored. A graph without edges, which a default fit may well
+    give, scores NaN.
     """
     codes = pd.factorize(node_labels(graph, labels))[0]
     source, target = (codes[end] for end in sparse.coo_array(graph.skeleton).coords)
+    if not graph.n_edges:
+        return np.nan
     if len(np.unique(source)) < 2:
         raise ValueError("assortativity is undefined unless edges touch at least two labels")
     by_chance = np.sum((np.bincount(source) / len(source)) ** 2)
