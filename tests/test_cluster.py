@@ -23,7 +23,7 @@ import graphtutor as gt
 from graphtutor.core.stores import open_lazily
 
 pytestmark = pytest.mark.xdist_group("cluster")
-MODELS = [gt.GraphicalLasso(0.1), gt.GmGM(rank=5)]
+MODELS = [gt.GraphicalLasso(0.1), gt.GmGM(3, rank=5)]
 PATIENT = {
     "distributed.comm.timeouts.connect": "120s",
     "distributed.comm.timeouts.tcp": "120s",

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from .correlations import correlation, require_distinct_columns, standardize
-from .guards import list_names, require_memory
+from .guards import require_memory
 from .inputs import Labelled
 
 # %% ../../nbs/core/missing.ipynb #890e70b5
