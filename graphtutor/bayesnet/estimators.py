@@ -212,10 +212,15 @@ class HillClimb(ScoreSearch):
         if self.hubs is not None:
             check_number("hubs", self.hubs, integer=True)
         check_choice("reorder", self.reorder, [None, True, False])
+        hubs = self.hubs
+        if score.guide is not score and hubs != 0:
+            # Logistic regressions are slow, so their quick guide makes the long part of the climb.
+            start = max(rules.start, self._search(score.guide, rules), key=score.total)
+            rules, hubs = rules._replace(start=start), 0
         first = climb_and_rebuild(
-            score.toggles, rules, tol=score.tol, patience=self.patience, hubs=self.hubs
+            score.toggles, rules, tol=score.tol, patience=self.patience, hubs=hubs
         )
-        if not (score.extended and self.hubs != 0 if self.reorder is None else self.reorder):
+        if not (score.extended and hubs != 0 if self.reorder is None else self.reorder):
             return first
         return _better_peak(score, rules, first, untangle(score.guide, rules._replace(start=first)))
 
