@@ -137,7 +137,10 @@ def stage(nbs: Path) -> None:
         {"text": "Start here", "href": "index.ipynb"},
         *by_chapter(lessons),
         {"section": "Case studies", "contents": studies},
-        {"section": "Manual", "contents": ["docs/overview.md", *manual, "docs/changelog.md", "docs/credits.md"]},
+        {
+            "section": "Manual",
+            "contents": ["docs/overview.md", *manual, "docs/changelog.md", "docs/credits.md"],
+        },
         {"section": "API reference", "contents": stage_reference(nbs / "reference")},
         {"section": "Inside the library", "contents": ["api.ipynb", *by_chapter(insides)]},
     ]
